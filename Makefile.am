@@ -1,0 +1,31 @@
+# One non-recursive build; each folder lists its own files in a local.mk.
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -include config.h -I$(srcdir)/include -I$(srcdir) $(STARPU_CFLAGS) $(JANSSON_CFLAGS) \
+	$(CMOCKA_CFLAGS)
+AM_CFLAGS = -std=gnu11 -Wall -Wextra $(WERROR) -fvisibility=hidden -pthread
+
+lib_LTLIBRARIES =
+noinst_LTLIBRARIES =
+check_LTLIBRARIES =
+bin_PROGRAMS =
+noinst_PROGRAMS =
+check_PROGRAMS =
+dist_bin_SCRIPTS =
+pkginclude_HEADERS =
+pkgconfig_DATA = yoke-sched.pc
+BUILT_SOURCES =
+CLEANFILES =
+TESTS =
+EXTRA_DIST = LICENSE README.md docs quickstart scripts
+
+include schedulers/local.mk
+include tests/support/local.mk
+include tests/schedulers/local.mk
+
+if WITH_LIBRARY
+pkgconfig_DATA += yoke.pc
+include src/local.mk
+include src/io/local.mk
+include tests/io/local.mk
+endif

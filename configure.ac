@@ -1,0 +1,47 @@
+AC_INIT([Yoke], [0.1.0], [], [yoke])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_USE_SYSTEM_EXTENSIONS
+AM_PROG_AR
+LT_INIT([disable-static])
+PKG_INSTALLDIR
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+AC_ARG_ENABLE([plugin-only],
+    [AS_HELP_STRING([--enable-plugin-only], [build the scheduler plugin alone, for a site's own StarPU])],
+    [], [enable_plugin_only=no])
+AM_CONDITIONAL([WITH_LIBRARY], [test "$enable_plugin_only" = no])
+
+YOKE_STARPU
+YOKE_PLUGIN
+have_opencl=no have_cuda=no
+AS_IF([test "$enable_plugin_only" = no], [
+    PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11])
+    YOKE_OPENCL
+    YOKE_CUDA
+])
+AM_CONDITIONAL([WITH_OPENCL], [test "$have_opencl" = yes])
+AM_CONDITIONAL([WITH_CUDA], [test "$have_cuda" = yes])
+AM_CONDITIONAL([WITH_X86], [test "$host_cpu" = x86_64])
+
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
+
+AC_CONFIG_FILES([Makefile yoke.pc yoke-sched.pc])
+AC_OUTPUT
+
+cat <<SUMMARY
+
+Yoke $PACKAGE_VERSION
+  StarPU           $starpu_version in $starpu_prefix
+  plugin only      $enable_plugin_only
+  OpenCL, CLBlast  $have_opencl
+  CUDA, cuBLAS     $have_cuda
+  traces (FxT)     $have_fxt
+  tests (cmocka)   $have_cmocka
+SUMMARY

@@ -1,0 +1,100 @@
+/* Array files (.npy), model files (safetensors) and writing that never damages an earlier file. */
+#ifndef YOKE_IO_H
+#define YOKE_IO_H
+
+#include <yoke/status.h>
+
+#include <stdint.h>
+#include <stdio.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define YOKE_MAX_RANK 8
+
+typedef struct yoke_shape {
+    int rank;
+    int64_t size[YOKE_MAX_RANK];
+} yoke_shape;
+
+/* "[7, 5, 512]", for messages: `printf("%s", yoke_shape_format(&shape).text)`. */
+typedef struct yoke_shape_text {
+    char text[24 * YOKE_MAX_RANK];
+} yoke_shape_text;
+
+YOKE_API int64_t yoke_shape_count(const yoke_shape *shape);
+YOKE_API yoke_shape_text yoke_shape_format(const yoke_shape *shape);
+
+/* ---- Safe writing: the bytes go to a temporary file, which replaces `path` only on commit. ---- */
+
+typedef struct yoke_output yoke_output;
+
+/* Fails at once if `path` cannot be written, so open it before long work. */
+YOKE_API yoke_status yoke_output_open(const char *path, yoke_output **output);
+/* Write errors on the stream are reported by yoke_output_commit. Do not close it. */
+YOKE_API FILE *yoke_output_stream(yoke_output *output);
+/* Syncs and renames. Frees `output` whether or not it succeeds. */
+YOKE_API yoke_status yoke_output_commit(yoke_output *output);
+/* Frees `output` and leaves `path` as it was. NULL is allowed. */
+YOKE_API void yoke_output_discard(yoke_output *output);
+
+/* ---- Arrays ---- */
+
+typedef enum yoke_real { YOKE_FLOAT32, YOKE_FLOAT64 } yoke_real;
+
+typedef struct yoke_array {
+    yoke_shape shape;
+    yoke_real type;
+    void *data; /* in C order */
+} yoke_array;
+
+/* Allocates an array whose values are not set. Free it with yoke_array_free. */
+YOKE_API yoke_status yoke_array_create(const yoke_shape *shape, yoke_real type, yoke_array *array);
+/* Reads a .npy file of floats in either order, and converts it to `type`. */
+YOKE_API yoke_status yoke_array_read(const char *path, yoke_real type, yoke_array *array);
+/* Writes the array as .npy and commits `output`. */
+YOKE_API yoke_status yoke_array_commit(const yoke_array *array, yoke_output *output);
+/* Opens, writes and commits. */
+YOKE_API yoke_status yoke_array_write(const char *path, const yoke_array *array);
+/* Frees the data and zeroes the struct. A zeroed struct is allowed. */
+YOKE_API void yoke_array_free(yoke_array *array);
+
+/* ---- Safetensors ---- */
+
+typedef struct yoke_tensors yoke_tensors;
+typedef struct yoke_tensor yoke_tensor;
+
+/* Maps the file and checks that its header agrees with its size. Tensors last until it is closed. */
+YOKE_API yoke_status yoke_tensors_open(const char *path, yoke_tensors **file);
+YOKE_API void yoke_tensors_close(yoke_tensors *file);
+YOKE_API int64_t yoke_tensors_count(const yoke_tensors *file);
+YOKE_API const yoke_tensor *yoke_tensors_at(const yoke_tensors *file, int64_t index);
+/* NULL if there is no such tensor, or no such metadata key. */
+YOKE_API const yoke_tensor *yoke_tensors_find(const yoke_tensors *file, const char *name);
+YOKE_API const char *yoke_tensors_metadata(const yoke_tensors *file, const char *key);
+
+YOKE_API const char *yoke_tensor_name(const yoke_tensor *tensor);
+YOKE_API const yoke_shape *yoke_tensor_shape(const yoke_tensor *tensor);
+/* Converts elements first .. first + count - 1 of an F16, BF16, F32 or F64 tensor; other types are an
+ * error. Threads may read at once. The file's pages do not stay in the process's resident memory. */
+YOKE_API yoke_status yoke_tensor_read(const yoke_tensor *tensor, int64_t first, int64_t count, float *values);
+
+typedef struct yoke_tensor_entry {
+    const char *name;
+    yoke_shape shape;
+} yoke_tensor_entry;
+
+/* Fills `values` with the whole of tensor `index`. */
+typedef yoke_status yoke_tensor_source(void *context, int64_t index, float *values);
+
+/* Writes float32 tensors, holding one in memory at a time. `metadata` is key, value, ..., NULL. */
+YOKE_API yoke_status yoke_tensors_write(const char *path, const yoke_tensor_entry *entries, int64_t count,
+                                        const char *const *metadata, yoke_tensor_source *source,
+                                        void *context);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,56 @@
+/* Sizes a program's chunks from the ratio that Yoke's policies learn.
+ *
+ * Each round: plan, submit tagged tasks for every chunk, wait for them, finish. Under a stock policy the
+ * chunks are uniform and nothing is learned. One thread uses a split at a time, while StarPU is running. */
+#ifndef YOKE_SPLIT_H
+#define YOKE_SPLIT_H
+
+#include <yoke/status.h>
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct starpu_task;
+typedef struct yoke_split yoke_split;
+
+typedef struct yoke_split_options {
+    bool fix_alpha; /* give the CPUs exactly `alpha` of the items, under any policy */
+    double alpha;
+    uint32_t where;           /* the codelet's `where` mask; 0: every kind of worker */
+    int64_t cpu_max_items;    /* the largest chunk for a core; 0: no limit */
+    int64_t device_max_items; /* the largest chunk for an accelerator; 0: no limit */
+    int64_t cpu_team_items;   /* cores share chunks rather than take fewer items than this each; 0: never */
+} yoke_split_options;
+
+typedef struct yoke_chunk {
+    int64_t first, count; /* items first .. first + count - 1; never empty */
+    int cores; /* above 1: cut this chunk into CPU tasks that keep so many cores busy, and tag them all */
+} yoke_chunk;
+
+/* `name` says which work this is; `options` may be NULL. */
+YOKE_API yoke_status yoke_split_create(const char *name, const yoke_split_options *options,
+                                       yoke_split **split);
+YOKE_API void yoke_split_destroy(yoke_split *split);
+
+/* Starts a round: cuts 0 .. items - 1 into chunks, which stay the split's and last until the next plan. */
+YOKE_API yoke_status yoke_split_plan(yoke_split *split, int64_t items, const yoke_chunk **chunks,
+                                     int64_t *chunk_count);
+
+/* Marks a task as working on a chunk. Call it after setting task->cl and before submitting. */
+YOKE_API void yoke_split_tag(yoke_split *split, const yoke_chunk *chunk, struct starpu_task *task);
+
+/* Ends the round, once its tasks are done, and learns from their times. */
+YOKE_API void yoke_split_finish(yoke_split *split);
+
+/* The share of the items that the latest plan meant for the CPUs; NaN if a stock policy decides. */
+YOKE_API double yoke_split_alpha(const yoke_split *split);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,25 @@
+# YOKE_OPENCL: on when StarPU has an OpenCL driver and CLBlast is installed.
+AC_DEFUN([YOKE_OPENCL], [
+    AC_ARG_WITH([opencl], [AS_HELP_STRING([--without-opencl], [leave out the OpenCL codelets])])
+    AS_IF([test "$with_opencl" != no], [YOKE_STARPU_HAS([STARPU_USE_OPENCL], [have_opencl])])
+    AS_IF([test "$have_opencl" = yes], [PKG_CHECK_MODULES([OPENCL], [clblast OpenCL], [], [have_opencl=no])])
+    AS_IF([test "$have_opencl" = yes], [AC_DEFINE([YOKE_WITH_OPENCL], [1], [Build the OpenCL codelets.])],
+          [test "$with_opencl" = yes], [AC_MSG_ERROR([OpenCL needs CLBlast, and a StarPU built with OpenCL])])
+])
+
+# YOKE_CUDA: on when StarPU has a CUDA driver, which brings cuBLAS with it, and nvcc is installed.
+AC_DEFUN([YOKE_CUDA], [
+    AC_ARG_WITH([cuda], [AS_HELP_STRING([--without-cuda], [leave out the CUDA codelets])])
+    AC_ARG_VAR([NVCC], [the CUDA compiler])
+    AC_ARG_VAR([NVCCFLAGS], [its flags; the default builds for every major GPU architecture])
+    : "${NVCCFLAGS=-O3 -arch=all-major}"
+    AS_IF([test "$with_cuda" != no], [YOKE_STARPU_HAS([STARPU_USE_CUDA], [have_cuda])])
+    AS_IF([test "$have_cuda" = yes], [
+        AC_PATH_PROG([NVCC], [nvcc], [], [$PATH:/usr/local/cuda/bin])
+        AS_IF([test -z "$NVCC"], [have_cuda=no])
+    ])
+    AS_IF([test "$have_cuda" = yes], [
+        AC_DEFINE([YOKE_WITH_CUDA], [1], [Build the CUDA codelets.])
+        AC_SUBST([CUDA_LIBS], ["-L$(dirname "$NVCC")/../lib64 -lcublas -lcudart"])
+    ], [test "$with_cuda" = yes], [AC_MSG_ERROR([CUDA needs nvcc, and a StarPU built with CUDA])])
+])

@@ -1,0 +1,57 @@
+# shellcheck shell=bash
+# What every set-up script needs: the cache folder, messages and Debian packages.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+cache=${YOKE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/yoke}
+jobs=$(nproc)
+export root cache jobs
+
+say() { printf 'yoke: %s\n' "$*" >&2; }
+
+die() {
+    say "$@"
+    exit 1
+}
+
+# logged FILE COMMAND...: runs a long step quietly, and shows the end of its log if it fails.
+logged() {
+    local log=$1
+    shift
+    mkdir -p "$(dirname "$log")"
+    "$@" >>"$log" 2>&1 && return
+    tail -n 40 "$log" >&2
+    die "'$*' failed; the whole log is $log"
+}
+
+as_root() {
+    if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+# install_packages NAME...: installs the Debian packages that are missing.
+install_packages() {
+    if ! command -v apt-get >/dev/null; then
+        say "this is not a Debian system; assuming that the equivalents of these are installed: $*"
+        return
+    fi
+    local package missing=()
+    for package in "$@"; do
+        [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] ||
+            missing+=("$package")
+    done
+    [ ${#missing[@]} -gt 0 ] || return 0
+    say "installing with apt-get: ${missing[*]}"
+    logged "$cache/apt.log" as_root apt-get update
+    logged "$cache/apt.log" as_root env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y --no-install-recommends "${missing[@]}"
+}
+
+# python_environment NAME REQUIREMENTS: keeps the virtual environment $cache/NAME in step with the file.
+python_environment() {
+    local folder=$cache/$1 requirements=$2
+    cmp -s "$requirements" "$folder/requirements.txt" && return
+    install_packages python3 python3-venv
+    say "installing into $folder: $(grep -v '^#' "$requirements" | xargs)"
+    logged "$folder.log" python3 -m venv "$folder"
+    logged "$folder.log" "$folder/bin/pip" install -r "$requirements"
+    cp "$requirements" "$folder/requirements.txt"
+}

@@ -1,0 +1,82 @@
+# shellcheck shell=bash
+# Fetches StarPU 1.4 and builds it in the cache, for systems that have none. Needs common.sh.
+
+# Debian 12 packages StarPU 1.3, which cannot load a policy, so the source comes from Debian 13.
+starpu_suite=trixie
+starpu_source=${cache:?}/starpu-source
+
+# Uses a private source list and index, so that the system's apt set-up stays as it is.
+download_starpu_source() {
+    local folder=$1 mirror
+    command -v apt-get >/dev/null ||
+        die "no StarPU 1.4 found: install it, or set YOKE_STARPU_TARBALL to its source tarball"
+    # shellcheck disable=SC2016 # $(REPO_URI) is apt's syntax
+    local query=(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 'Identifier: Packages')
+    [ -n "$("${query[@]}")" ] || logged "$cache/apt.log" as_root apt-get update
+    mirror=$("${query[@]}" | sed -n 1p)
+    [ -n "$mirror" ] ||
+        die "apt knows no Debian mirror: set YOKE_STARPU_TARBALL to StarPU 1.4's source tarball"
+    say "fetching StarPU's source package from Debian $starpu_suite"
+    mkdir -p "$folder/lists/partial"
+    echo "deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $starpu_suite main" \
+        >"$folder/sources.list"
+    local apt=(env -C "$folder" apt-get "-oDir::Etc::SourceList=$folder/sources.list"
+        -oDir::Etc::SourceParts=- "-oDir::State::Lists=$folder/lists"
+        -oDir::Cache::pkgcache= -oDir::Cache::srcpkgcache=)
+    logged "$cache/apt.log" "${apt[@]}" update
+    logged "$cache/apt.log" "${apt[@]}" source starpu
+}
+
+fetch_starpu_source() {
+    [ -d "$starpu_source" ] && return
+    local folder=$cache/starpu-download tree
+    rm -rf "$folder"
+    mkdir -p "$folder"
+    if [ -n "${YOKE_STARPU_TARBALL:-}" ]; then
+        logged "$cache/starpu-source.log" tar -xf "$YOKE_STARPU_TARBALL" -C "$folder"
+    else
+        download_starpu_source "$folder"
+    fi
+    tree=$(dirname "$folder"/starpu*/configure.ac)
+    [ -f "$tree/src/core/sched_policy.c" ] || die "$folder holds no StarPU source tree"
+    # CUDA 13 dropped this field, with the mode that it tested for.
+    sed -i 's/props\[devid\]\.computeMode == cudaComputeModeExclusive/0/' "$tree"/src/drivers/cuda/*.c
+    logged "$cache/starpu-source.log" autoreconf -fi "$tree"
+    mv "$tree" "$starpu_source"
+    rm -rf "$folder"
+}
+
+# use_starpu NAME OPTION...: builds StarPU once per set of options, and points pkg-config at it.
+use_starpu() {
+    local name=$1
+    shift
+    local options=(--disable-static --disable-build-doc --disable-build-examples --disable-build-tests
+        --disable-starpufft --disable-socl --disable-starpupy --disable-fortran --disable-hip
+        --disable-mlr --disable-mpi --disable-glpk --disable-papi --disable-full-gdb-information "$@")
+    local prefix
+    prefix=$cache/$name-$(echo "${options[*]}" | cksum | cut -d' ' -f1)
+    if [ ! -f "$prefix/complete" ]; then
+        fetch_starpu_source
+        say "building StarPU in $prefix (once; about three minutes on two cores)"
+        rm -rf "$prefix.build" "$prefix.log"
+        mkdir -p "$prefix.build"
+        logged "$prefix.log" env -C "$prefix.build" "$starpu_source/configure" --prefix="$prefix" "${options[@]}"
+        logged "$prefix.log" make -C "$prefix.build" -j"${jobs:?}"
+        logged "$prefix.log" make -C "$prefix.build" install
+        rm -rf "$prefix.build"
+        touch "$prefix/complete"
+    fi
+    export PKG_CONFIG_PATH=$prefix/lib/pkgconfig${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}
+}
+
+# The StarPU that real runs use: the system's if it has one, else ours with FxT, OpenCL and CUDA.
+use_native_starpu() {
+    pkg-config --exists starpu-1.4 && return
+    local nvcc cuda=(--disable-cuda)
+    if nvcc=$(PATH=$PATH:/usr/local/cuda/bin command -v nvcc); then
+        cuda=("--with-cuda-dir=$(dirname "$(dirname "$nvcc")")")
+    else
+        say "nvcc was not found, so this build has no CUDA"
+    fi
+    use_starpu starpu --with-fxt --enable-maxcpus=256 "${cuda[@]}"
+}

@@ -1,0 +1,8 @@
+# Every test is a cmocka program: add it to check_PROGRAMS and TESTS, and link it with $(TEST_LIBS).
+check_LTLIBRARIES += tests/support/libsupport.la
+tests_support_libsupport_la_SOURCES = tests/support/support.c tests/support/support.h
+TEST_LIBS = tests/support/libsupport.la libyoke-sched.la $(STARPU_LIBS) $(CMOCKA_LIBS)
+
+LOG_COMPILER = $(srcdir)/tests/support/run
+AM_TESTS_ENVIRONMENT = export YOKE_SOURCE_DIR='$(abs_srcdir)' YOKE_BUILD_DIR='$(abs_builddir)';
+EXTRA_DIST += tests/support/run tests/support/summary
