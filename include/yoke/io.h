@@ -34,6 +34,8 @@ typedef struct yoke_output yoke_output;
 YOKE_API yoke_status yoke_output_open(const char *path, yoke_output **output);
 /* Write errors on the stream are reported by yoke_output_commit. Do not close it. */
 YOKE_API FILE *yoke_output_stream(yoke_output *output);
+/* The path that it was opened with. */
+YOKE_API const char *yoke_output_path(const yoke_output *output);
 /* Syncs and renames. Frees `output` whether or not it succeeds. */
 YOKE_API yoke_status yoke_output_commit(yoke_output *output);
 /* Frees `output` and leaves `path` as it was. NULL is allowed. */
@@ -65,10 +67,11 @@ YOKE_API void yoke_array_free(yoke_array *array);
 typedef struct yoke_tensors yoke_tensors;
 typedef struct yoke_tensor yoke_tensor;
 
-/* Maps the file and checks that its header agrees with its size. Tensors last until it is closed. */
+/* Reads the header and checks that it agrees with the file's size. Tensors last until it is closed. */
 YOKE_API yoke_status yoke_tensors_open(const char *path, yoke_tensors **file);
 YOKE_API void yoke_tensors_close(yoke_tensors *file);
 YOKE_API int64_t yoke_tensors_count(const yoke_tensors *file);
+/* In order of name. */
 YOKE_API const yoke_tensor *yoke_tensors_at(const yoke_tensors *file, int64_t index);
 /* NULL if there is no such tensor, or no such metadata key. */
 YOKE_API const yoke_tensor *yoke_tensors_find(const yoke_tensors *file, const char *name);
@@ -77,7 +80,7 @@ YOKE_API const char *yoke_tensors_metadata(const yoke_tensors *file, const char 
 YOKE_API const char *yoke_tensor_name(const yoke_tensor *tensor);
 YOKE_API const yoke_shape *yoke_tensor_shape(const yoke_tensor *tensor);
 /* Converts elements first .. first + count - 1 of an F16, BF16, F32 or F64 tensor; other types are an
- * error. Threads may read at once. The file's pages do not stay in the process's resident memory. */
+ * error. Threads may read at once. The file is not mapped, so it adds nothing to resident memory. */
 YOKE_API yoke_status yoke_tensor_read(const yoke_tensor *tensor, int64_t first, int64_t count, float *values);
 
 typedef struct yoke_tensor_entry {

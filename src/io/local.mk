@@ -1,0 +1,5 @@
+pkginclude_HEADERS += include/yoke/io.h
+
+libyoke_la_SOURCES += src/io/array.c src/io/input.c src/io/input.h src/io/npy.c src/io/npy_header.c \
+	src/io/npy_header.h src/io/output.c src/io/reals.c src/io/reals.h src/io/safetensors.c \
+	src/io/safetensors_write.c

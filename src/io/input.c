@@ -1,0 +1,96 @@
+/* Reading binary input files: opening, exact reads, and naming a file of the wrong kind. */
+#include "src/io/input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+yoke_status input_failure(const char *path)
+{
+    const bool system = errno == EIO || errno == ENOMEM || errno == EMFILE || errno == ENFILE;
+    return YOKE_FAIL(system ? YOKE_ERROR_SYSTEM : YOKE_ERROR_INPUT, "%s: cannot read it: %m", path);
+}
+
+yoke_status out_of_memory(const char *path)
+{
+    return YOKE_FAIL(YOKE_ERROR_SYSTEM, "%s: out of memory", path);
+}
+
+yoke_status input_open(const char *path, struct input *input)
+{
+    *input = (struct input){.path = strdup(path), .descriptor = -1};
+    if (!input->path)
+        return out_of_memory(path);
+    /* Without O_NONBLOCK, opening a pipe that nobody writes to would hang. */
+    input->descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    struct stat facts;
+    if (input->descriptor < 0 || fstat(input->descriptor, &facts) != 0)
+        return input_failure(path);
+    if (S_ISDIR(facts.st_mode))
+        return BAD_INPUT(input, "is a folder, not a file");
+    if (!S_ISREG(facts.st_mode))
+        return BAD_INPUT(input, "is a pipe or a device; save its contents to a file first");
+    input->bytes = facts.st_size;
+    return input->bytes > 0 ? YOKE_OK : BAD_INPUT(input, "is empty");
+}
+
+void input_close(struct input *input)
+{
+    if (input->descriptor >= 0)
+        close(input->descriptor);
+    free(input->path);
+}
+
+yoke_status input_read(const struct input *input, int64_t offset, int64_t bytes, void *buffer)
+{
+    for (int64_t done = 0; done < bytes;) {
+        const ssize_t got = pread(input->descriptor, (char *)buffer + done, bytes - done, offset + done);
+        if (got > 0)
+            done += got;
+        else if (got == 0)
+            return BAD_INPUT(input, "is truncated: it ends before byte %" PRId64, offset + bytes);
+        else if (errno != EINTR)
+            return input_failure(input->path);
+    }
+    return YOKE_OK;
+}
+
+enum { HEAD_BYTES = 128 };
+
+static bool starts_with(const char *head, const char *signature)
+{
+    return strncmp(head, signature, strlen(signature)) == 0;
+}
+
+/* The files that users mix up, known by their first bytes. NULL for any other. */
+static const char *describe_mistake(const char *head)
+{
+    const bool zip = starts_with(head, "PK\3\4");
+    if (zip && memmem(head, HEAD_BYTES, ".npy", 4))
+        return "a NumPy .npz archive; save the one array with numpy.save";
+    if (zip || starts_with(head, "\x80\x02\x8a\x0a"))
+        return "a PyTorch checkpoint or another zip archive; convert a checkpoint with: "
+               "yoke-export CHECKPOINT -o MODEL.safetensors --heads H";
+    if (starts_with(head, "version ") && memmem(head, HEAD_BYTES, "git-lfs", 7))
+        return "a Git LFS pointer; fetch the real file with: git lfs pull";
+    if (starts_with(head, "\x93NUMPY"))
+        return "a NumPy .npy array; check the order of the arguments";
+    if (head[7] == 0 && starts_with(head + 8, "{\""))
+        return "a safetensors model; check the order of the arguments";
+    /* Protobuf: field 1, a small IR version, then the tag of the producer's name or of the graph. */
+    if (head[0] == 0x08 && head[1] > 0 && head[1] < 32 && (head[2] == 0x12 || head[2] == 0x3a))
+        return "an ONNX model; convert the PyTorch checkpoint that it came from with yoke-export";
+    return NULL;
+}
+
+yoke_status input_refuse(const struct input *input, const char *wanted)
+{
+    char head[HEAD_BYTES] = {0};
+    YOKE_TRY(input_read(input, 0, input->bytes < HEAD_BYTES ? input->bytes : HEAD_BYTES, head));
+    const char *mistake = describe_mistake(head);
+    return BAD_INPUT(input, "is not %s%s%s", wanted, mistake ? " but " : "", mistake ? mistake : "");
+}
