@@ -20,8 +20,10 @@ TESTS =
 EXTRA_DIST = LICENSE README.md docs quickstart scripts
 
 include schedulers/local.mk
+include schedulers/fusion.mk
 include tests/support/local.mk
 include tests/schedulers/local.mk
+include tests/fusion/local.mk
 
 if WITH_LIBRARY
 pkgconfig_DATA += yoke.pc
