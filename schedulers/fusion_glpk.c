@@ -64,7 +64,6 @@ static const char *solve(const struct fusion_programme *programme, bool *send)
     /* With the default of 1e-5, a layer could count as sent and still leave part of its bytes unpaid for. */
     search.tol_int = 1e-10;
     search.tol_obj = 1e-10;
-    search.br_tech = GLP_BR_LFV;
 
     int code = glp_simplex(glpk, &relaxation);
     if (code == 0)

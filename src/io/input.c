@@ -75,6 +75,10 @@ static const char *describe_mistake(const char *head)
     if (zip || starts_with(head, "\x80\x02\x8a\x0a"))
         return "a PyTorch checkpoint or another zip archive; convert a checkpoint with: "
                "yoke-export CHECKPOINT -o MODEL.safetensors --heads H";
+    if (starts_with(head, "\x89HDF"))
+        return "an HDF5 file; read the data set with h5py and save it with numpy.save";
+    if (starts_with(head, "\x1f\x8b"))
+        return "a compressed file; unpack it with gunzip";
     if (starts_with(head, "version ") && memmem(head, HEAD_BYTES, "git-lfs", 7))
         return "a Git LFS pointer; fetch the real file with: git lfs pull";
     if (starts_with(head, "\x93NUMPY"))

@@ -167,9 +167,11 @@ static bool copy_to_temporary(yoke_output *output)
         return false;
     output->file = copy;
     off_t offset = 0;
-    while (offset < facts.st_size)
+    while (offset < facts.st_size) {
+        errno = EIO; /* for an early end, which sets none */
         if (sendfile(copy, source, &offset, facts.st_size - offset) <= 0 && errno != EINTR)
             break;
+    }
     close(source);
     return offset == facts.st_size;
 }

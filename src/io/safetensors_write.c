@@ -61,14 +61,15 @@ static yoke_status write_header(yoke_output *output, const yoke_tensor_entry *en
     return YOKE_OK;
 }
 
-static yoke_status write_tensor(FILE *stream, const yoke_shape *shape, int64_t index,
+static yoke_status write_tensor(yoke_output *output, const yoke_shape *shape, int64_t index,
                                 yoke_tensor_source *source, void *context)
 {
     yoke_array array;
-    YOKE_TRY(yoke_array_create(shape, YOKE_FLOAT32, &array));
+    if (yoke_array_create(shape, YOKE_FLOAT32, &array) != YOKE_OK)
+        return YOKE_FAIL(YOKE_ERROR_SYSTEM, "%s: %s", yoke_output_path(output), yoke_error_message());
     const yoke_status status = source(context, index, array.data);
     if (status == YOKE_OK)
-        fwrite(array.data, sizeof(float), yoke_shape_count(shape), stream);
+        fwrite(array.data, sizeof(float), yoke_shape_count(shape), yoke_output_stream(output));
     yoke_array_free(&array);
     return status;
 }
@@ -81,7 +82,7 @@ yoke_status yoke_tensors_write(const char *path, const yoke_tensor_entry *entrie
     FILE *stream = yoke_output_stream(output);
     yoke_status status = write_header(output, entries, count, metadata);
     for (int64_t i = 0; i < count && status == YOKE_OK && !ferror(stream); i++)
-        status = write_tensor(stream, &entries[i].shape, i, source, context);
+        status = write_tensor(output, &entries[i].shape, i, source, context);
     if (status == YOKE_OK)
         return yoke_output_commit(output);
     yoke_output_discard(output);
