@@ -23,6 +23,8 @@ YOKE_PLUGIN
 have_opencl=no have_cuda=no
 AS_IF([test "$enable_plugin_only" = no], [
     PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11])
+    AC_CHECK_LIB([csv], [csv_parse], [AC_SUBST([CSV_LIBS], [-lcsv])],
+        [AC_MSG_ERROR([libcsv was not found: install it (libcsv-dev on Debian)])])
     YOKE_OPENCL
     YOKE_CUDA
 ])

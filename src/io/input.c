@@ -9,17 +9,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-yoke_status input_failure(const char *path)
-{
-    const bool system = errno == EIO || errno == ENOMEM || errno == EMFILE || errno == ENFILE;
-    return YOKE_FAIL(system ? YOKE_ERROR_SYSTEM : YOKE_ERROR_INPUT, "%s: cannot read it: %m", path);
-}
-
-yoke_status out_of_memory(const char *path)
-{
-    return YOKE_FAIL(YOKE_ERROR_SYSTEM, "%s: out of memory", path);
-}
-
 yoke_status input_open(const char *path, struct input *input)
 {
     *input = (struct input){.path = strdup(path), .descriptor = -1};

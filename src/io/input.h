@@ -4,6 +4,7 @@
 
 #include <yoke/io.h>
 
+#include <errno.h>
 #include <stdbool.h>
 
 struct input {
@@ -16,8 +17,16 @@ struct input {
 #define BAD_INPUT(input, format, ...) YOKE_FAIL(YOKE_ERROR_INPUT, "%s: " format, (input)->path, ##__VA_ARGS__)
 
 /* For a failed open or read, with the cause in errno: the user's mistake, or the system's failure. */
-yoke_status input_failure(const char *path);
-yoke_status out_of_memory(const char *path);
+static inline yoke_status input_failure(const char *path)
+{
+    const bool system = errno == EIO || errno == ENOMEM || errno == EMFILE || errno == ENFILE;
+    return YOKE_FAIL(system ? YOKE_ERROR_SYSTEM : YOKE_ERROR_INPUT, "%s: cannot read it: %m", path);
+}
+
+static inline yoke_status out_of_memory(const char *path)
+{
+    return YOKE_FAIL(YOKE_ERROR_SYSTEM, "%s: out of memory", path);
+}
 
 /* Opens a regular file that is not empty. Call input_close whether or not it succeeds. */
 yoke_status input_open(const char *path, struct input *input);
