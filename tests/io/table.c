@@ -28,8 +28,8 @@ static void every_way_of_saving_gives_the_same_table(void **state)
         "\"name\",\"seconds\",\"bytes\"\n\"fc\",\"0.5\",\"2,048\"\n\"conv\",\"1.250\",\"1,048,576\"\n",
         "Layers, by name\n\n,,,\nname,seconds,bytes,\nfc,0.5,2048,\n\nconv,1.25,1048576\n,,,\n",
         " Bytes , NAME ,note, Seconds\n2048, fc\u00a0,\"a,\nb\",+0.5\n1048576,conv,,1.25\n",
-        "# name,seconds,bytes\nfc,5e-1,2.048e3\n# a remark, or "
-        "two\nname,seconds,bytes\nconv,1.25,1048576.0\n",
+        "# name,seconds,bytes\nfc,5e-1,2.048e3\n# a remark, or two\nconv,1.25,1048576.0\n",
+        "name,seconds,bytes\nfc,0.5,2048\nname,seconds,bytes\nconv,1.25,1048576\n",
         ",name,seconds,bytes\n0,fc,0.5,2048\n1,conv,1.25,1048576\n",
     };
     for (size_t i = 0; i < sizeof files / sizeof *files; i++) {
