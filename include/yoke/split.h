@@ -17,7 +17,14 @@ extern "C" {
 struct starpu_task;
 typedef struct yoke_split yoke_split;
 
+typedef enum yoke_split_method {
+    YOKE_SPLIT_DEFAULT, /* Tabu search under hybrid-tabu, else alpha */
+    YOKE_SPLIT_ALPHA, /* equal finish times, from each device's own timings; idle devices take over chunks */
+    YOKE_SPLIT_TABU   /* the least time from plan to finish; chunks stay put, and so does their data */
+} yoke_split_method;
+
 typedef struct yoke_split_options {
+    yoke_split_method method;
     bool fix_alpha; /* give the CPUs exactly `alpha` of the items, under any policy */
     double alpha;
     uint32_t where;           /* the codelet's `where` mask; 0: every kind of worker */
@@ -31,7 +38,8 @@ typedef struct yoke_chunk {
     int cores; /* above 1: cut this chunk into CPU tasks that keep so many cores busy, and tag them all */
 } yoke_chunk;
 
-/* `name` says which work this is; `options` may be NULL. */
+/* `name` says which work this is, in reports and between runs; `options` may be NULL. The split uses the
+ * workers of the calling thread's scheduling context. */
 YOKE_API yoke_status yoke_split_create(const char *name, const yoke_split_options *options,
                                        yoke_split **split);
 YOKE_API void yoke_split_destroy(yoke_split *split);
@@ -40,7 +48,9 @@ YOKE_API void yoke_split_destroy(yoke_split *split);
 YOKE_API yoke_status yoke_split_plan(yoke_split *split, int64_t items, const yoke_chunk **chunks,
                                      int64_t *chunk_count);
 
-/* Marks a task as working on a chunk. Call it after setting task->cl and before submitting. */
+/* Marks a task as working on a chunk, through task->where and task->sched_data. Call it after setting
+ * task->cl and before submitting. A chunk may have any number of tasks: kernels tagged in one round share one
+ * ratio. */
 YOKE_API void yoke_split_tag(yoke_split *split, const yoke_chunk *chunk, struct starpu_task *task);
 
 /* Ends the round, once its tasks are done, and learns from their times. */

@@ -1,0 +1,153 @@
+/* Chooses the next task for a worker: from its device's queue, else the pool, else another device's queue. */
+#include "schedulers/take.h"
+
+#include "schedulers/kernels.h"
+#include "schedulers/place.h"
+#include "schedulers/round.h"
+
+#include <math.h>
+
+enum { READY_WINDOW = 16, STEAL_WINDOW = 32 };
+
+static const double steal_margin = 1.05;
+/* A task that should stay put is left alone for this long beyond its device's expected delay. */
+static const double stays_patience_seconds = 0.05;
+
+struct taker {
+    struct context *context;
+    int worker, device;
+    double now;
+    double free_in; /* an accelerator asks while it is still busy */
+};
+
+static bool can_run(const struct taker *taker, const struct entry *entry)
+{
+    return (entry->allowed & DEVICE_BIT(taker->device)) &&
+           starpu_worker_can_execute_task_first_impl(taker->worker, entry->task, NULL);
+}
+
+static bool has_inputs(const struct taker *taker, struct starpu_task *task)
+{
+    const unsigned node = engine.machine.devices[taker->device].node;
+    for (unsigned i = 0; i < STARPU_TASK_GET_NBUFFERS(task); i++) {
+        int is_valid = 1;
+        if (STARPU_TASK_GET_MODE(task, i) & STARPU_R)
+            starpu_data_query_status(STARPU_TASK_GET_HANDLE(task, i), (int)node, NULL, &is_valid, NULL);
+        if (!is_valid)
+            return false;
+    }
+    return true;
+}
+
+/* The first task, unless one close behind it could start at once and it could not. */
+static struct entry *from_own_lane(const struct taker *taker)
+{
+    struct queue_link *link = taker->context->lanes[taker->device].queue.first;
+    while (link && !can_run(taker, entry_of(link)))
+        link = link->next;
+    struct entry *first = entry_of(link);
+    if (!first || !first->kernel || !taker->context->has_choice)
+        return first;
+    for (int i = 0; link && i < READY_WINDOW; i++, link = link->next)
+        if (has_inputs(taker, entry_of(link)->task) && can_run(taker, entry_of(link)))
+            return entry_of(link);
+    return first;
+}
+
+/* An open chunk suits a device that would finish it before the pool runs dry, or before any other could. */
+static bool suits(const struct taker *taker, const struct entry *entry)
+{
+    const struct context *context = taker->context;
+    const struct tag tag = round_find_tag(entry->task);
+    if (!tag.round)
+        return true;
+    const double finish = taker->free_in + tag_estimate(tag, taker->device);
+    if (isnan(finish)) /* its probes will tell */
+        return context->lanes[taker->device].chunks_in_flight == 0;
+
+    double items_per_second = 0, rival_finish = INFINITY;
+    for (EACH_DEVICE(device, entry->allowed & context->devices)) {
+        const struct lane *lane = &context->lanes[device];
+        const double seconds = tag_estimate(tag, device);
+        if (isnan(seconds))
+            continue;
+        items_per_second += lane->workers * tag.slot->items / seconds;
+        if ((int)device != taker->device)
+            rival_finish = fmin(rival_finish, lane_wait_seconds(lane, 0, 0, taker->now) + seconds +
+                                                  lane_stall_seconds(lane, entry, taker->now));
+    }
+    return finish <= fmax(tag.round->open_items / items_per_second, rival_finish);
+}
+
+/* Open chunks fall in size, so a slow device finds its own at the far end. */
+static struct entry *from_pool(const struct taker *taker)
+{
+    const struct queue *pool = &taker->context->lanes[POOL].queue;
+    struct queue_link *first = pool->first, *last = pool->last;
+    while (first && !can_run(taker, entry_of(first)))
+        first = first->next;
+    if (!first)
+        return NULL;
+    if (!isnan(entry_estimate(entry_of(first), taker->device)) && suits(taker, entry_of(first)))
+        return entry_of(first);
+    while (last != first && !can_run(taker, entry_of(last)))
+        last = last->previous;
+    return suits(taker, entry_of(last)) ? entry_of(last) : NULL;
+}
+
+/* A plan is sound until a device has started all of its own part, and a chunk moves whole or not at all. */
+static bool may_move(const struct taker *taker, const struct entry *entry)
+{
+    const struct tag tag = round_find_tag(entry->task);
+    return !entry->stays && (!tag.round || (tag.round->unstarted[taker->device] == 0 &&
+                                            tag.round->tasks_per_chunk <= 1 && tag.slot->tasks == 1));
+}
+
+struct bargain {
+    struct choice choice;
+    double slowdown;
+};
+
+/* Of the last tasks in a lane that the taker would finish sooner, the one that suits it best. */
+static void find_bargain(const struct taker *taker, int owner, struct bargain *best)
+{
+    const struct lane *lane = &taker->context->lanes[owner];
+    double ahead = queue_seconds(&lane->queue);
+    struct queue_link *link = lane->queue.last;
+    for (int64_t seen = 1; link && seen <= STEAL_WINDOW; seen++, link = link->previous) {
+        struct entry *entry = entry_of(link);
+        ahead -= link->seconds;
+        if (!(entry->allowed & DEVICE_BIT(taker->device)))
+            continue;
+        const double stall = lane_stall_seconds(lane, entry, taker->now);
+        double delay =
+            lane_wait_seconds(lane, ahead, lane->queue.count - seen, taker->now) + link->seconds + stall;
+        if (!may_move(taker, entry))
+            delay = lane->busy_workers ? 0 : stall - stays_patience_seconds;
+
+        const double run = entry_estimate(entry, taker->device);
+        if (!(steal_margin * (taker->free_in + run) < delay))
+            continue;
+        const double transfer = entry->kernel ? transfer_seconds(entry->task, taker->device) : 0;
+        const double slowdown = (run + transfer) / fmax(link->seconds, 1e-9);
+        if (steal_margin * (taker->free_in + transfer + run) < delay &&
+            slowdown < best->slowdown / steal_margin && can_run(taker, entry))
+            *best = (struct bargain){{entry, owner}, slowdown};
+    }
+}
+
+struct choice choose_task(struct context *context, int worker, double now)
+{
+    const struct taker taker = {context, worker, engine.machine.device_of[worker], now,
+                                fmax(0, context->workers[worker].busy_until - now)};
+    struct entry *entry = from_own_lane(&taker);
+    if (entry)
+        return (struct choice){entry, taker.device};
+    if ((entry = from_pool(&taker)))
+        return (struct choice){entry, POOL};
+
+    struct bargain best = {.slowdown = INFINITY};
+    for (EACH_DEVICE(owner, context->devices & ~DEVICE_BIT(taker.device)))
+        find_bargain(&taker, owner, &best);
+    return best.choice;
+}
