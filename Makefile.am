@@ -11,6 +11,7 @@ check_LTLIBRARIES =
 bin_PROGRAMS =
 noinst_PROGRAMS =
 check_PROGRAMS =
+EXTRA_PROGRAMS =
 dist_bin_SCRIPTS =
 pkginclude_HEADERS =
 pkgconfig_DATA = yoke-sched.pc
@@ -29,5 +30,11 @@ if WITH_LIBRARY
 pkgconfig_DATA += yoke.pc
 include src/local.mk
 include src/io/local.mk
+include src/runtime/local.mk
+include src/infer/local.mk
+include codelets/local.mk
+include apps/local.mk
+include bench/infer.mk
 include tests/io/local.mk
+include tests/infer/local.mk
 endif

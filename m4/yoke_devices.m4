@@ -1,10 +1,14 @@
+# YOKE_DEFINE_FLAG(MACRO, YES_OR_NO, DESCRIPTION): defines MACRO as 1 or 0, so that C can use it as a value.
+AC_DEFUN([YOKE_DEFINE_FLAG], [AC_DEFINE_UNQUOTED([$1], [$(test "$2" = yes && echo 1 || echo 0)], [$3])])
+
 # YOKE_OPENCL: on when StarPU has an OpenCL driver and CLBlast is installed.
 AC_DEFUN([YOKE_OPENCL], [
     AC_ARG_WITH([opencl], [AS_HELP_STRING([--without-opencl], [leave out the OpenCL codelets])])
     AS_IF([test "$with_opencl" != no], [YOKE_STARPU_HAS([STARPU_USE_OPENCL], [have_opencl])])
     AS_IF([test "$have_opencl" = yes], [PKG_CHECK_MODULES([OPENCL], [clblast OpenCL], [], [have_opencl=no])])
-    AS_IF([test "$have_opencl" = yes], [AC_DEFINE([YOKE_WITH_OPENCL], [1], [Build the OpenCL codelets.])],
-          [test "$with_opencl" = yes], [AC_MSG_ERROR([OpenCL needs CLBlast, and a StarPU built with OpenCL])])
+    AS_IF([test "$with_opencl,$have_opencl" = yes,no],
+          [AC_MSG_ERROR([OpenCL needs CLBlast, and a StarPU built with OpenCL])])
+    YOKE_DEFINE_FLAG([YOKE_WITH_OPENCL], [$have_opencl], [Whether to build the OpenCL codelets.])
 ])
 
 # YOKE_CUDA: on when StarPU has a CUDA driver, which brings cuBLAS with it, and nvcc is installed.
@@ -19,7 +23,7 @@ AC_DEFUN([YOKE_CUDA], [
         AS_IF([test -z "$NVCC"], [have_cuda=no])
     ])
     AS_IF([test "$have_cuda" = yes], [
-        AC_DEFINE([YOKE_WITH_CUDA], [1], [Build the CUDA codelets.])
         AC_SUBST([CUDA_LIBS], ["-L$(dirname "$NVCC")/../lib64 -lcublas -lcudart"])
     ], [test "$with_cuda" = yes], [AC_MSG_ERROR([CUDA needs nvcc, and a StarPU built with CUDA])])
+    YOKE_DEFINE_FLAG([YOKE_WITH_CUDA], [$have_cuda], [Whether to build the CUDA codelets.])
 ])

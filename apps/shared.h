@@ -1,0 +1,38 @@
+/* What commands share: the options that choose devices, the JSON report, a clock and progress. */
+#ifndef YOKE_APPS_SHARED_H
+#define YOKE_APPS_SHARED_H
+
+#include "command.h"
+
+#include <jansson.h>
+
+/* The options of every command that runs tasks. It points into itself, so do not copy it. */
+struct run_settings {
+    bool json;
+    const char *devices;
+    int64_t cores;
+    double alpha; /* NaN unless fixed */
+    struct command_option options[8];
+};
+
+void run_settings_init(struct run_settings *settings);
+yoke_status run_settings_start(const struct run_settings *settings, yoke_runtime **runtime);
+bool uses_device(const yoke_runtime *runtime, yoke_device device);
+
+/* Fails before long work if `path` cannot be written, or is one of `inputs`, which ends with NULL. */
+yoke_status check_output(const char *path, const char *const *inputs);
+
+struct command_option json_option(bool *json);
+/* null for NaN or infinity, which JSON lacks. */
+json_t *json_finite(double value);
+/* Prints and frees `report`, adding "scheduler": the runtime's policy, or null if `runtime` is NULL. */
+yoke_status print_json(json_t *report, const yoke_runtime *runtime);
+
+double clock_seconds(void);
+/* Sorts `values`. */
+double median(double *values, int64_t count);
+
+/* Draws a bar on standard error if that is a terminal; done == total erases it. */
+void show_progress(const char *label, int64_t done, int64_t total);
+
+#endif

@@ -1,0 +1,117 @@
+"""Times `yoke infer` beside PyTorch and ONNX Runtime on the same cores, in turns, and checks the answers."""
+
+import argparse
+import os
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import fields
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+import tbl_transformer
+import torch
+from common import Case, relative_error, yoke
+
+Peer = Callable[[np.ndarray], np.ndarray]
+LOOP, ONCE, ONNX = "PyTorch, authors' loop", "PyTorch, encoding once", "ONNX Runtime"
+SECONDS_A_TURN = 1.0
+TOLERANCE = 1e-4
+
+
+def torch_peer(forecast: torch.nn.Module, device: str) -> Peer:
+    def run(inputs: np.ndarray) -> np.ndarray:
+        with torch.inference_mode():
+            return forecast(torch.from_numpy(inputs).to(device)).cpu().numpy()
+
+    return run
+
+
+def onnx_peer(forecast: torch.nn.Module, case: Case, cores: int) -> Peer:
+    path = case.path(".onnx")
+    if not path.exists():
+        example = (torch.from_numpy(case.inputs(3)),)
+        samples = ({0: torch.export.Dim("samples")},)
+        torch.onnx.export(
+            forecast, example, path, input_names=["frames"], dynamic_shapes=samples, verbose=False
+        )
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = cores
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
+    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    return lambda inputs: session.run(None, {"frames": inputs})[0]
+
+
+def make_peers(case: Case, cores: int, device: str) -> dict[str, Peer]:
+    torch.set_num_threads(cores)
+    model = tbl_transformer.load(case.model()).to(device)
+    once = tbl_transformer.Forecast(model, case.steps, encode_once=True)
+    peers = {
+        LOOP: torch_peer(tbl_transformer.Forecast(model, case.steps, encode_once=False), device),
+        ONCE: torch_peer(once, device),
+    }
+    return peers | ({ONNX: onnx_peer(once, case, cores)} if device == "cpu" else {})
+
+
+def time_peer(peer: Peer, inputs: np.ndarray) -> float:
+    seconds: list[float] = []
+    while sum(seconds) < SECONDS_A_TURN:
+        start = time.perf_counter()
+        peer(inputs)
+        seconds.append(time.perf_counter() - start)
+    time.sleep(0.3)  # its threads spin for a while after a call
+    return statistics.median(seconds)
+
+
+def compare(case: Case, peers: dict[str, Peer], samples: int, turns: int, device: str) -> dict[str, float]:
+    """Samples a second for each, as the median over the turns."""
+    inputs = case.inputs(samples)
+    ours, report = case.forecast(inputs, "--devices", device)
+    for name, peer in peers.items():
+        error = relative_error(ours, peer(inputs))
+        if not error < TOLERANCE:
+            raise SystemExit(f"Yoke and {name} differ by {error:.1e}")
+    repeat = max(3, int(SECONDS_A_TURN / report["seconds"]))
+    seconds: dict[str, list[float]] = {name: [] for name in ["Yoke", *peers]}
+    for _ in range(turns):
+        for name, peer in peers.items():
+            seconds[name].append(time_peer(peer, inputs))
+        seconds["Yoke"].append(case.forecast(inputs, "--devices", device, "--repeat", repeat)[1]["seconds"])
+    return {name: samples / statistics.median(values) for name, values in seconds.items()}
+
+
+def processor() -> str:
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    return next((line.split(": ")[1] for line in lines if line.startswith("model name")), "unknown CPU")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="bench/run infer", description=__doc__)
+    for field in fields(Case):
+        parser.add_argument(f"--{field.name}", type=int, default=field.default)
+    parser.add_argument("--samples", type=int, nargs="+", default=[1, 16, 256])
+    parser.add_argument("--turns", type=int, default=5)
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    arguments = parser.parse_args()
+    case = Case(**{field.name: getattr(arguments, field.name) for field in fields(Case)})
+
+    # One thread a core, as Yoke has; PEER_THREADS tries another number.
+    cores = int(os.environ.get("PEER_THREADS", len(yoke("info", "--devices", "cpu")["workers"])))
+    peers = make_peers(case, cores, arguments.device)
+    print(f"{case}\n{processor()}, {cores} cores; PyTorch {torch.__version__}", end="")
+    print(f", ONNX Runtime {onnxruntime.__version__}; samples/s, median of {arguments.turns} turns\n")
+    print("| Samples | Yoke |", " | ".join(peers), "| × the loop | × the best peer |")
+    print("|--:" * (len(peers) + 4) + "|")
+    for samples in arguments.samples:
+        rates = compare(case, peers, samples, arguments.turns, arguments.device)
+        ours, best = rates["Yoke"], max(rates[name] for name in peers)
+        cells = [f"{rate:.1f}" for rate in rates.values()] + [
+            f"{ours / rates[LOOP]:.2f}",
+            f"{ours / best:.2f}",
+        ]
+        print(f"| {samples} |", " | ".join(cells), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()

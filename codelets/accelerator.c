@@ -1,0 +1,19 @@
+/* Finds the driver of the calling worker's device. */
+#include "accelerator.h"
+
+#include <starpu.h>
+
+static const struct accelerator_driver *const drivers[STARPU_NARCH] = {
+    [STARPU_CPU_WORKER] = NULL,
+#if YOKE_WITH_OPENCL
+    [STARPU_OPENCL_WORKER] = &opencl_driver,
+#endif
+#if YOKE_WITH_CUDA
+    [STARPU_CUDA_WORKER] = &cuda_driver,
+#endif
+};
+
+yoke_status accelerator_open(const struct program *program, struct accelerator **accelerator)
+{
+    return drivers[starpu_worker_get_type(starpu_worker_get_id())]->open(program, accelerator);
+}

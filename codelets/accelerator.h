@@ -1,0 +1,66 @@
+/* One interface to OpenCL and CUDA: buffers, our kernels, and the vendor library's matrix product.
+ * Call it from the task of a StarPU worker; work goes to that worker's queue, in order. */
+#ifndef YOKE_CODELETS_ACCELERATOR_H
+#define YOKE_CODELETS_ACCELERATOR_H
+
+#include <yoke/status.h>
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define MAX_KERNEL_BUFFERS 8
+
+/* One source file of kernels, in both of its builds. */
+struct program {
+    int kernel_count;
+    const char *const *kernel_names;
+    const char *opencl_source;
+    const void *const *cuda_kernels;
+};
+
+struct launch {
+    int kernel;
+    int64_t groups;
+    int buffer_count;
+    void *buffers[MAX_KERNEL_BUFFERS]; /* any may be NULL */
+    const void *arguments;
+    size_t argument_bytes;
+};
+
+/* Row-major matrices of floats, `batch_stride` apart. */
+struct matrices {
+    void *buffer;
+    int64_t offset, stride, batch_stride;
+};
+
+/* out[rows x outputs] = in[rows x inputs] weight[outputs x inputs]', in full single precision. */
+struct batched_product {
+    int64_t batches, rows, outputs, inputs;
+    struct matrices in, weight, out;
+};
+
+/* A driver's own state follows this header. */
+struct accelerator {
+    const struct accelerator_driver *driver;
+    size_t memory_bytes, max_buffer_bytes;
+};
+
+struct accelerator_driver {
+    yoke_status (*open)(const struct program *program, struct accelerator **accelerator);
+    void (*close)(struct accelerator *accelerator);
+    yoke_status (*allocate)(struct accelerator *accelerator, size_t bytes, void **buffer);
+    void (*release)(void *buffer);
+    /* Returns when the copy is done. */
+    yoke_status (*upload)(struct accelerator *accelerator, void *buffer, const void *values, size_t bytes);
+    yoke_status (*launch)(struct accelerator *accelerator, const struct launch *launch);
+    yoke_status (*multiply)(struct accelerator *accelerator, const struct batched_product *product);
+    /* Ends a task. OpenCL waits here; CUDA codelets are asynchronous, and StarPU waits for them. */
+    yoke_status (*finish)(struct accelerator *accelerator);
+};
+
+extern const struct accelerator_driver opencl_driver, cuda_driver;
+
+/* Opens the calling worker's device. */
+yoke_status accelerator_open(const struct program *program, struct accelerator **accelerator);
+
+#endif

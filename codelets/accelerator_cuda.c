@@ -1,0 +1,134 @@
+/* The accelerator interface on CUDA, with cuBLAS for matrix products. */
+#include "accelerator.h"
+#include "kernel_language.h"
+
+#include <starpu.h>
+
+#include <cublas_v2.h>
+#include <stdlib.h>
+
+struct cuda {
+    struct accelerator base;
+    cudaStream_t stream;
+    cublasHandle_t blas;
+    const void *const *kernels;
+};
+
+static yoke_status check(cudaError_t error, const char *action)
+{
+    if (error == cudaSuccess)
+        return YOKE_OK;
+    /* CUDA also keeps the error, and StarPU would abort on finding it. */
+    cudaGetLastError();
+    return YOKE_FAIL(YOKE_ERROR_SYSTEM, "CUDA could not %s: %s", action, cudaGetErrorString(error));
+}
+
+static yoke_status check_blas(cublasStatus_t error, const char *action)
+{
+    if (error == CUBLAS_STATUS_SUCCESS)
+        return YOKE_OK;
+    cudaGetLastError();
+    return YOKE_FAIL(YOKE_ERROR_SYSTEM, "cuBLAS could not %s: %s", action, cublasGetStatusString(error));
+}
+
+static void close_device(struct accelerator *accelerator)
+{
+    struct cuda *cuda = (struct cuda *)accelerator;
+    if (cuda->blas)
+        cublasDestroy(cuda->blas);
+    free(cuda);
+}
+
+/* A handle of our own, since the host may have allowed TF32 on StarPU's. A new one does not use it. */
+static yoke_status prepare(struct cuda *cuda)
+{
+    size_t free_bytes;
+    YOKE_TRY(check(cudaMemGetInfo(&free_bytes, &cuda->base.memory_bytes), "read the size of its memory"));
+    cuda->base.max_buffer_bytes = cuda->base.memory_bytes;
+    YOKE_TRY(check_blas(cublasCreate(&cuda->blas), "start"));
+    return check_blas(cublasSetStream(cuda->blas, cuda->stream), "use the worker's stream");
+}
+
+static yoke_status open_device(const struct program *program, struct accelerator **accelerator)
+{
+    struct cuda *cuda = malloc(sizeof *cuda);
+    if (!cuda)
+        return YOKE_FAIL(YOKE_ERROR_SYSTEM, "no memory to open a CUDA device");
+    *cuda = (struct cuda){.base.driver = &cuda_driver,
+                          .stream = starpu_cuda_get_local_stream(),
+                          .kernels = program->cuda_kernels};
+    const yoke_status status = prepare(cuda);
+    if (status == YOKE_OK)
+        *accelerator = &cuda->base;
+    else
+        close_device(&cuda->base);
+    return status;
+}
+
+static yoke_status allocate(struct accelerator *accelerator, size_t bytes, void **buffer)
+{
+    (void)accelerator;
+    char action[64];
+    snprintf(action, sizeof action, "find room for %.1f MB more", bytes / 1e6);
+    *buffer = NULL;
+    return check(cudaMalloc(buffer, bytes), action);
+}
+
+/* cudaFree first waits for the work that may still use the buffer. */
+static void release(void *buffer)
+{
+    cudaFree(buffer);
+}
+
+static yoke_status upload(struct accelerator *accelerator, void *buffer, const void *values, size_t bytes)
+{
+    cudaStream_t stream = ((struct cuda *)accelerator)->stream;
+    YOKE_TRY(check(cudaMemcpyAsync(buffer, values, bytes, cudaMemcpyHostToDevice, stream), "start a copy"));
+    return check(cudaStreamSynchronize(stream), "copy to the device");
+}
+
+static yoke_status launch_kernel(struct accelerator *accelerator, const struct launch *launch)
+{
+    const struct cuda *cuda = (struct cuda *)accelerator;
+    void *parameters[MAX_KERNEL_BUFFERS + 1];
+    for (int i = 0; i < launch->buffer_count; i++)
+        parameters[i] = (void *)&launch->buffers[i];
+    parameters[launch->buffer_count] = (void *)launch->arguments;
+    const dim3 grid = {launch->groups, 1, 1}, block = {GROUP_SIZE, 1, 1};
+    return check(cudaLaunchKernel(cuda->kernels[launch->kernel], grid, block, parameters, 0, cuda->stream),
+                 "start a kernel");
+}
+
+static float *first_value(struct matrices matrices)
+{
+    return (float *)matrices.buffer + matrices.offset;
+}
+
+/* cuBLAS reads by columns, and so sees each matrix transposed: out' = (weight')' in'. */
+static yoke_status multiply(struct accelerator *accelerator, const struct batched_product *product)
+{
+    const struct matrices in = product->in, weight = product->weight, out = product->out;
+    const float one = 1, zero = 0;
+    const cublasStatus_t error = cublasSgemmStridedBatched(
+        ((struct cuda *)accelerator)->blas, CUBLAS_OP_T, CUBLAS_OP_N, product->outputs, product->rows,
+        product->inputs, &one, first_value(weight), weight.stride, weight.batch_stride, first_value(in),
+        in.stride, in.batch_stride, &zero, first_value(out), out.stride, out.batch_stride, product->batches);
+    return check_blas(error, "multiply matrices");
+}
+
+static yoke_status finish(struct accelerator *accelerator)
+{
+    (void)accelerator;
+    return check(cudaGetLastError(), "run a task");
+}
+
+const struct accelerator_driver cuda_driver = {
+    .open = open_device,
+    .close = close_device,
+    .allocate = allocate,
+    .release = release,
+    .upload = upload,
+    .launch = launch_kernel,
+    .multiply = multiply,
+    .finish = finish,
+};

@@ -1,0 +1,28 @@
+/* The few words in which OpenCL C and CUDA differ, so that a device kernel is written once.
+ * Every kernel runs in groups of GROUP_SIZE threads, and takes its buffers and then one struct. */
+#ifndef YOKE_CODELETS_KERNEL_LANGUAGE_H
+#define YOKE_CODELETS_KERNEL_LANGUAGE_H
+
+#define GROUP_SIZE 64
+
+#if defined(__OPENCL_VERSION__)
+#define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void
+#define DEVICE_FUNCTION static inline
+#define GLOBAL __global
+#define SHARED __local
+#define SHARED_POINTER __local
+#define GROUP ((long)get_group_id(0))
+#define THREAD ((int)get_local_id(0))
+#define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
+#elif defined(__CUDACC__)
+#define KERNEL static __global__ void
+#define DEVICE_FUNCTION static __device__ inline
+#define GLOBAL
+#define SHARED __shared__
+#define SHARED_POINTER
+#define GROUP ((long)blockIdx.x)
+#define THREAD ((int)threadIdx.x)
+#define BARRIER() __syncthreads()
+#endif
+
+#endif

@@ -1,0 +1,144 @@
+/* Scales weights and inputs by powers of two, and lays them out for the tile kernel. */
+#include "kernels.h"
+
+#include <math.h>
+
+static int64_t padded(int64_t count)
+{
+    return divide_up(count, PANEL_COLUMNS) * PANEL_COLUMNS;
+}
+
+int64_t packed_floats(int64_t outputs, int64_t inputs)
+{
+    return padded(outputs) * (inputs + 1) + padded(inputs);
+}
+
+struct packed_matrix packed_view(float *storage, int64_t outputs, int64_t inputs)
+{
+    float *output_scales = storage + padded(outputs) * inputs;
+    return (struct packed_matrix){outputs, inputs, storage, output_scales, output_scales + padded(outputs)};
+}
+
+/* The power of two nearest to `size`, kept within 2^-100 and 2^100 so that its inverse is a float too. */
+static float power_of_two(float size)
+{
+    const float scaled = size * (float)M_SQRT2;
+    int32_t bits;
+    memcpy(&bits, &scaled, sizeof bits);
+    bits = (int32_t)smaller(larger(bits >> 23 & 255, 127 - 100), 127 + 100) << 23;
+    memcpy(&size, &bits, sizeof size);
+    return size;
+}
+
+/* The power of two nearest to the mean of |values * factors|; `factors` may be NULL. */
+INLINE float typical_size(const float *values, const float *factors, int64_t count)
+{
+    vector sums[4] = {0};
+    for (int64_t start = 0; start < count; start += 4 * LANES) {
+        UNROLLED
+        for (int i = 0; i < 4; i++) {
+            const int64_t k = start + i * LANES;
+            if (k < count)
+                sums[i] += magnitude(load_up_to(values + k, count - k) *
+                                     (factors ? load_up_to(factors + k, count - k) : broadcast(1)));
+        }
+    }
+    return power_of_two(sum_lanes((sums[0] + sums[1]) + (sums[2] + sums[3])) / (float)count);
+}
+
+/* Leaves the inverses of the input scales. Their signs vary, so that pair sums stay small even if the
+ * inputs or the weights all have one sign. */
+static void find_input_factors(const struct packed_matrix *matrix, const float *values, int64_t stride)
+{
+    const int64_t inputs = matrix->inputs;
+    float *sizes = matrix->input_scales;
+    memset(sizes, 0, padded(inputs) * sizeof *sizes);
+    for (int64_t n = 0; n < matrix->outputs; n++) {
+        const float *row = values + n * stride;
+        const float factor = 1 / typical_size(row, NULL, inputs);
+        for (int64_t k = 0; k < inputs; k += LANES)
+            store(sizes + k, load(sizes + k) + magnitude(load_up_to(row + k, inputs - k)) * factor);
+    }
+    for (int64_t k = 0; k < inputs; k++)
+        sizes[k] = (__builtin_parityll(k) ? -1.0F : 1.0F) / power_of_two(sizes[k] / (float)matrix->outputs);
+}
+
+/* One vector's worth of outputs, from `first`. Those past the end are zero. */
+static void pack_outputs(const struct packed_matrix *matrix, const float *values, int64_t stride,
+                         int64_t first)
+{
+    const int64_t inputs = matrix->inputs, count = matrix->outputs - first;
+    const float *input_factors = matrix->input_scales;
+    for (int i = 0; i < LANES; i++)
+        matrix->output_scales[first + i] =
+            i < count ? typical_size(values + (first + i) * stride, input_factors, inputs) : 1;
+    const vector output_factors = 1 / load(matrix->output_scales + first);
+
+    float *panel = matrix->panels + first / PANEL_COLUMNS * PANEL_COLUMNS * inputs + first % PANEL_COLUMNS;
+    for (int64_t k = 0; k < inputs; k += LANES) {
+        vector block[LANES];
+        UNROLLED
+        for (int i = 0; i < LANES; i++)
+            block[i] = i < count ? load_up_to(values + (first + i) * stride + k, inputs - k) : (vector){0};
+        transpose(block);
+        UNROLLED
+        for (int i = 0; i < LANES; i++)
+            if (k + i < inputs)
+                store(panel + (k + i) * PANEL_COLUMNS, block[i] * input_factors[k + i] * output_factors);
+    }
+}
+
+void pack_matrix(const struct packed_matrix *matrix, const float *values, int64_t stride)
+{
+    find_input_factors(matrix, values, stride);
+    for (int64_t first = 0; first < padded(matrix->outputs); first += LANES)
+        pack_outputs(matrix, values, stride, first);
+    for (int64_t k = 0; k < matrix->inputs; k++)
+        matrix->input_scales[k] = 1 / matrix->input_scales[k];
+}
+
+void pack_matrix_transposed(const struct packed_matrix *matrix, const float *values, int64_t stride)
+{
+    for (int64_t n = 0; n < padded(matrix->outputs); n += LANES) {
+        float *panel =
+            matrix->panels + n / PANEL_COLUMNS * PANEL_COLUMNS * matrix->inputs + n % PANEL_COLUMNS;
+        const int64_t count = larger(matrix->outputs - n, 0);
+        for (int64_t k = 0; k < matrix->inputs; k++)
+            store(panel + k * PANEL_COLUMNS, load_up_to(values + k * stride + n, count));
+        store(matrix->output_scales + n, broadcast(1));
+    }
+    for (int64_t k = 0; k < matrix->inputs; k += LANES)
+        store(matrix->input_scales + k, broadcast(1));
+}
+
+/* The sum of values[k] * values[k + 1] over the k that start a whole group of three. */
+static float pair_sum(const float *values, int64_t count)
+{
+    const int64_t end = count - count % 3;
+    vector_bits starts[3];
+    vector sums[3] = {0};
+    UNROLLED
+    for (int i = 0; i < 3 * LANES; i++)
+        starts[i / LANES][i % LANES] = i % 3 == 0 ? -1 : 0;
+    for (int64_t start = 0; start < end; start += 3 * LANES) {
+        UNROLLED
+        for (int i = 0; i < 3; i++) {
+            const int64_t k = start + i * LANES;
+            if (k < end)
+                sums[i] += load_up_to(values + k, end - k) * load_up_to(values + k + 1, end - k - 1);
+        }
+    }
+    return sum_lanes(keep(starts[0], sums[0]) + keep(starts[1], sums[1]) + keep(starts[2], sums[2]));
+}
+
+void pack_input_row(struct input_block *block, int64_t row, const float *values, const float *input_scales,
+                    int64_t depth, bool winograd)
+{
+    const float scale = winograd ? typical_size(values, input_scales, depth) : 1, factor = 1 / scale;
+    float *packed = block->values[row];
+    for (int64_t k = 0; k < depth; k += LANES)
+        store(packed + k,
+              load_up_to(values + k, depth - k) * load_up_to(input_scales + k, depth - k) * factor);
+    block->scales[row] = scale;
+    block->pair_sums[row] = winograd ? pair_sum(packed, depth) : 0;
+}

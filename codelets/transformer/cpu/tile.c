@@ -1,0 +1,101 @@
+/* The innermost kernel of a matrix product: a few input rows times one panel of weights.
+ *
+ * AMD cores have two adders beside their two multiply-add units, and a plain product leaves them idle.
+ * Winograd's inner product (1968) gives them a third of the work:
+ *     a0 b0 + a1 b1 = (a0 + b1)(a1 + b0) - a0 a1 - b0 b1.
+ * The sums of a0 a1 and b0 b1, the "pair sums", are needed once a row and once a column. Of every three
+ * inputs, two go this way and one the plain way, which keeps all four units busy. It is as accurate as the
+ * plain product only if a and b are alike in size, and pack.c sees to that. */
+#include "kernels.h"
+
+typedef vector tile_sums[TILE_ROWS][PANEL_VECTORS];
+
+INLINE void add_one_input(tile_sums sums, int rows, const float *inputs, const float *weights)
+{
+    UNROLLED
+    for (int i = 0; i < rows; i++) {
+        const vector a = broadcast(inputs[i * BLOCK_STRIDE]);
+        UNROLLED
+        for (int j = 0; j < PANEL_VECTORS; j++)
+            sums[i][j] += a * load(weights + j * LANES);
+    }
+}
+
+INLINE void add_two_inputs(tile_sums sums, int rows, const float *inputs, const float *weights)
+{
+    UNROLLED
+    for (int i = 0; i < rows; i++) {
+        const vector a0 = broadcast(inputs[i * BLOCK_STRIDE]), a1 = broadcast(inputs[i * BLOCK_STRIDE + 1]);
+        UNROLLED
+        for (int j = 0; j < PANEL_VECTORS; j++)
+            sums[i][j] += (a0 + load(weights + PANEL_COLUMNS + j * LANES)) * (a1 + load(weights + j * LANES));
+    }
+}
+
+INLINE void fetch_ahead(struct prefetch *prefetch, int inputs)
+{
+    UNROLLED
+    for (int i = 0; i < inputs; i++) {
+        __builtin_prefetch(prefetch->address, 0, 2);
+        prefetch->address += prefetch->step;
+    }
+}
+
+INLINE void multiply_rows(const struct tile *tile, int rows, bool winograd, float results[][PANEL_COLUMNS])
+{
+    tile_sums sums;
+    UNROLLED
+    for (int i = 0; i < rows; i++) {
+        UNROLLED
+        for (int j = 0; j < PANEL_VECTORS; j++)
+            sums[i][j] = (vector){0};
+    }
+    struct prefetch prefetch = tile->prefetch;
+    const float *inputs = tile->inputs, *weights = tile->panel, *const end = inputs + tile->depth;
+    for (; winograd && end - inputs >= 3; inputs += 3, weights += 3 * PANEL_COLUMNS) {
+        fetch_ahead(&prefetch, 3);
+        add_two_inputs(sums, rows, inputs, weights);
+        add_one_input(sums, rows, inputs + 2, weights + 2 * PANEL_COLUMNS);
+    }
+#pragma GCC unroll 2
+    for (; inputs < end; inputs++, weights += PANEL_COLUMNS) {
+        fetch_ahead(&prefetch, 1);
+        add_one_input(sums, rows, inputs, weights);
+    }
+    UNROLLED
+    for (int i = 0; i < rows; i++) {
+        UNROLLED
+        for (int j = 0; j < PANEL_VECTORS; j++)
+            store(&results[i][j * LANES], sums[i][j]);
+    }
+}
+
+/* Each height gets code of its own, so that its sums stay in registers. */
+void multiply_tile(const struct tile *tile, int rows, bool winograd, float sums[][PANEL_COLUMNS])
+{
+#define FOR_HEIGHT(height)                            \
+    case height:                                      \
+        if (WINOGRAD && winograd)                     \
+            multiply_rows(tile, height, true, sums);  \
+        else                                          \
+            multiply_rows(tile, height, false, sums); \
+        break
+    switch (rows) {
+        FOR_HEIGHT(1);
+        FOR_HEIGHT(2);
+        FOR_HEIGHT(3);
+        FOR_HEIGHT(4);
+        FOR_HEIGHT(5);
+        FOR_HEIGHT(6);
+#if TILE_ROWS == 12
+        FOR_HEIGHT(7);
+        FOR_HEIGHT(8);
+        FOR_HEIGHT(9);
+        FOR_HEIGHT(10);
+        FOR_HEIGHT(11);
+        FOR_HEIGHT(12);
+#endif
+    default:
+        __builtin_unreachable();
+    }
+}

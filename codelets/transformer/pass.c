@@ -1,0 +1,68 @@
+/* One chunk's way through the model: its sizes, and where its activations lie in a scratch buffer. */
+#include "pass.h"
+
+#define LINE_FLOATS 16
+
+struct arena {
+    void *buffer;
+    int64_t used;
+};
+
+/* Rows are an odd number of cache lines apart, so that a column does not fall into one cache set. */
+static struct rows take_rows(struct arena *arena, int64_t rows, int64_t columns)
+{
+    const struct rows taken = {arena->buffer, arena->used,
+                               (divide_up(columns, LINE_FLOATS) | 1) * LINE_FLOATS};
+    arena->used += rows * taken.stride;
+    return taken;
+}
+
+/* Projecting every frame costs 2 T d^2, once. Folding costs 2 d^2 a step, and each of the H heads then
+ * attends at the full width d. */
+static bool folding_is_cheaper(const struct pass *pass)
+{
+    const struct transformer *model = pass->model;
+    return pass->steps * (model->width + (model->heads - 1) * pass->frames) < pass->frames * model->width;
+}
+
+static void lay_out_caches(struct pass *pass, struct arena *arena)
+{
+    const int64_t width = pass->model->width, start = arena->used;
+    const int64_t memory_rows = pass->folded ? 0 : pass->samples * pass->frames;
+    pass->first_tokens = take_rows(arena, pass->samples, width);
+    /* The first step's key is zero, so its place is the block before. */
+    pass->step_keys = pass->first_tokens;
+    take_rows(arena, pass->samples * (pass->steps - 1), width);
+    pass->step_values = take_rows(arena, pass->samples * pass->steps, width);
+    pass->memory_keys = take_rows(arena, memory_rows, width);
+    pass->memory_values = take_rows(arena, memory_rows, width);
+    pass->cache_stride = arena->used - start;
+    arena->used = start + pass->cache_stride * pass->model->decoder.depth;
+}
+
+int64_t pass_lay_out(struct pass *pass, void *scratch)
+{
+    const struct transformer *model = pass->model;
+    const int64_t width = model->width, frame_rows = pass->samples * pass->frames;
+    struct arena arena = {scratch, 0};
+    pass->folded = folding_is_cheaper(pass);
+    pass->memory = take_rows(&arena, frame_rows, width);
+    pass->terms = take_rows(&arena, frame_rows * pass->cores, width);
+    pass->term_stride = frame_rows * pass->terms.stride;
+    pass->token = take_rows(&arena, pass->samples, width);
+    pass->token_change = take_rows(&arena, pass->samples, width);
+    lay_out_caches(pass, &arena);
+
+    struct arena feeding = arena;
+    pass->hidden = take_rows(
+        &feeding, frame_rows,
+        larger(model->encoder.layers->expand.weight.rows, model->decoder.layers->expand.weight.rows));
+    pass->query = take_rows(&arena, frame_rows, width);
+    pass->context = take_rows(&arena, frame_rows, width);
+    struct arena folding = arena;
+    pass->folded_query = take_rows(&folding, pass->folded ? pass->samples : 0, model->heads * width);
+    pass->folded_context = take_rows(&folding, pass->folded ? pass->samples : 0, model->heads * width);
+    pass->key = take_rows(&arena, frame_rows, width);
+    pass->value = take_rows(&arena, frame_rows, width);
+    return larger(arena.used, larger(feeding.used, folding.used));
+}

@@ -1,0 +1,62 @@
+/* Starts StarPU, or attaches to the one that the program started, and waits for work.
+ *
+ * When Yoke starts StarPU, the creating thread is one of its CPU workers: make every call from that thread.
+ * Between calls no worker uses CPU time. StarPU's own blocking calls would hang, so use yoke_wait. */
+#ifndef YOKE_RUNTIME_H
+#define YOKE_RUNTIME_H
+
+#include <yoke/status.h>
+
+#include <stdbool.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct yoke_runtime yoke_runtime;
+
+typedef enum yoke_device { YOKE_CPU, YOKE_CUDA, YOKE_OPENCL } yoke_device;
+#define YOKE_DEVICE_KINDS 3
+
+typedef struct yoke_runtime_options {
+    const char *devices;   /* such as "cpu,opencl"; NULL: the CPUs and every real accelerator */
+    const char *scheduler; /* STARPU_SCHED overrides it; NULL: hybrid-alpha. Ignored when attaching */
+    int cores;             /* CPU workers; 0: one for each core that the process may use. Ditto */
+} yoke_runtime_options;
+
+typedef struct yoke_worker {
+    yoke_device device;
+    bool emulated; /* an OpenCL device that is really the CPU */
+    char name[128];
+} yoke_worker;
+
+/* `options` may be NULL. Unless it attaches, a process has one runtime at a time, and creating it changes
+ * environment variables for a moment: no other thread may use them meanwhile. */
+YOKE_API yoke_status yoke_runtime_create(const yoke_runtime_options *options, yoke_runtime **runtime);
+/* Destroy its models first. NULL is allowed. */
+YOKE_API void yoke_runtime_destroy(yoke_runtime *runtime);
+
+/* The name of the policy that is really running. */
+YOKE_API const char *yoke_runtime_scheduler(const yoke_runtime *runtime);
+/* The workers that Yoke uses; the array stays the runtime's. */
+YOKE_API const yoke_worker *yoke_runtime_workers(const yoke_runtime *runtime, int *count);
+
+/* The program's own tasks run between these two, which nest. The outermost end waits for them. */
+YOKE_API yoke_status yoke_runtime_begin(yoke_runtime *runtime);
+YOKE_API void yoke_runtime_end(yoke_runtime *runtime);
+/* Works until no task is left. */
+YOKE_API yoke_status yoke_wait(yoke_runtime *runtime);
+/* Takes one turn as a worker, and says whether no task is left. */
+YOKE_API yoke_status yoke_test(yoke_runtime *runtime, bool *done);
+
+/* "cpu", "cuda" or "opencl". */
+YOKE_API const char *yoke_device_name(yoke_device device);
+/* The scheduler plugin's path: the value for STARPU_SCHED_LIB. */
+YOKE_API const char *yoke_sched_lib(void);
+YOKE_API const char *yoke_version(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,11 @@
+/* Yoke: CPUs and GPUs on the same job. This header includes the whole library. */
+#ifndef YOKE_YOKE_H
+#define YOKE_YOKE_H
+
+#include <yoke/infer.h>
+#include <yoke/io.h>
+#include <yoke/runtime.h>
+#include <yoke/split.h>
+#include <yoke/status.h>
+
+#endif

@@ -1,0 +1,241 @@
+/* The runtime object: its life cycle, the calling thread's turn as a worker, and all waiting. */
+#include "runtime.h"
+
+#include "start.h"
+
+#include <fenv.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* What being a worker changes in a thread. Hosts trap floating-point exceptions that kernels may raise. */
+struct thread_state {
+    cpu_set_t cores[8]; /* up to 8192 hardware threads */
+    fenv_t floating_point;
+};
+
+struct yoke_runtime {
+    bool attached, caller_works;
+    pthread_t caller;
+    struct starpu_driver driver;
+    struct thread_state as_host, as_worker;
+    int depth; /* of yoke_runtime_begin */
+
+    atomic_long unfinished; /* of the tasks from runtime_submit */
+    pthread_mutex_t mutex;
+    pthread_cond_t all_finished;
+
+    uint32_t where;
+    int worker_count;
+    int worker_ids[STARPU_NMAXWORKERS];
+    yoke_worker workers[STARPU_NMAXWORKERS];
+};
+
+static atomic_bool started_by_yoke;
+
+static void thread_state_save(struct thread_state *state)
+{
+    sched_getaffinity(0, sizeof state->cores, state->cores);
+    fegetenv(&state->floating_point);
+}
+
+static void thread_state_restore(const struct thread_state *state)
+{
+    sched_setaffinity(0, sizeof state->cores, state->cores);
+    fesetenv(&state->floating_point);
+}
+
+static yoke_status start(yoke_runtime *runtime, const yoke_runtime_options *options,
+                         const struct device_choice *devices)
+{
+    char thread_name[16];
+    pthread_getname_np(runtime->caller, thread_name, sizeof thread_name);
+    thread_state_save(&runtime->as_host);
+    fesetenv(FE_DFL_ENV);
+    const yoke_status status = start_starpu(options, devices, &runtime->driver);
+    thread_state_save(&runtime->as_worker);
+    thread_state_restore(&runtime->as_host);
+    pthread_setname_np(runtime->caller, thread_name);
+    YOKE_TRY(status);
+    runtime->caller_works = starpu_cpu_worker_get_count() > 0;
+    starpu_pause();
+    started_by_yoke = true;
+    return YOKE_OK;
+}
+
+static void list_workers(yoke_runtime *runtime, const struct device_choice *devices)
+{
+    for (int kind = 0; kind < YOKE_DEVICE_KINDS; kind++)
+        for (int id = 0; devices->wanted[kind] && id < (int)starpu_worker_get_count(); id++) {
+            if (worker_device(id) != (yoke_device)kind)
+                continue;
+            yoke_worker *worker = &runtime->workers[runtime->worker_count];
+            *worker = (yoke_worker){kind, .emulated = kind == YOKE_OPENCL && opencl_worker_is_cpu(id)};
+            starpu_worker_get_name(id, worker->name, sizeof worker->name);
+            runtime->worker_ids[runtime->worker_count++] = id;
+            runtime->where |= device_where(kind);
+        }
+}
+
+yoke_status yoke_runtime_create(const yoke_runtime_options *options, yoke_runtime **created)
+{
+    *created = NULL;
+    const yoke_runtime_options defaults = {0};
+    options = options ? options : &defaults;
+    if (started_by_yoke)
+        return YOKE_FAIL(YOKE_ERROR_INPUT,
+                         "this process already has a Yoke runtime: share it, or destroy it");
+    if (options->cores < 0 || options->cores > STARPU_MAXCPUS)
+        return YOKE_FAIL(YOKE_ERROR_INPUT, "%d cores were asked for, but this StarPU takes 1 to %d",
+                         options->cores, STARPU_MAXCPUS);
+    struct device_choice devices;
+    YOKE_TRY(devices_choose(options->devices, &devices));
+
+    yoke_runtime *runtime = malloc(sizeof *runtime);
+    if (!runtime)
+        return YOKE_FAIL(YOKE_ERROR_SYSTEM, "no memory for the runtime");
+    *runtime = (yoke_runtime){.attached = starpu_is_initialized(),
+                              .caller = pthread_self(),
+                              .mutex = PTHREAD_MUTEX_INITIALIZER,
+                              .all_finished = PTHREAD_COND_INITIALIZER};
+    yoke_status status = runtime->attached ? YOKE_OK : start(runtime, options, &devices);
+    if (status != YOKE_OK) {
+        free(runtime);
+        return status;
+    }
+    list_workers(runtime, &devices);
+    status = devices_check_present(&devices, runtime->where);
+    if (status == YOKE_OK)
+        *created = runtime;
+    else
+        yoke_runtime_destroy(runtime);
+    return status;
+}
+
+void yoke_runtime_destroy(yoke_runtime *runtime)
+{
+    if (!runtime)
+        return;
+    if (!runtime->attached) {
+        if (yoke_runtime_begin(runtime) != YOKE_OK)
+            return;
+        yoke_wait(runtime);
+        stop_starpu(&runtime->driver);
+        thread_state_restore(&runtime->as_host);
+        started_by_yoke = false;
+    }
+    free(runtime);
+}
+
+const char *yoke_runtime_scheduler(const yoke_runtime *runtime)
+{
+    (void)runtime;
+    const char *name = starpu_sched_get_sched_policy()->policy_name;
+    return name ? name : "unnamed";
+}
+
+const yoke_worker *yoke_runtime_workers(const yoke_runtime *runtime, int *count)
+{
+    *count = runtime->worker_count;
+    return runtime->workers;
+}
+
+uint32_t runtime_where(const yoke_runtime *runtime)
+{
+    return runtime->where;
+}
+
+int runtime_worker_id(const yoke_runtime *runtime, int index)
+{
+    return runtime->worker_ids[index];
+}
+
+const char *yoke_version(void)
+{
+    return PACKAGE_VERSION;
+}
+
+yoke_status yoke_runtime_begin(yoke_runtime *runtime)
+{
+    if (runtime->attached)
+        return YOKE_OK;
+    if (!pthread_equal(runtime->caller, pthread_self()))
+        return YOKE_FAIL(YOKE_ERROR_INPUT, "call Yoke from the thread that created its runtime");
+    if (runtime->depth++ == 0) {
+        thread_state_save(&runtime->as_host);
+        thread_state_restore(&runtime->as_worker);
+        starpu_resume();
+    }
+    return YOKE_OK;
+}
+
+/* With no CPU worker to be, the caller has nothing better to do than to block in StarPU. */
+static void finish_all_tasks(yoke_runtime *runtime)
+{
+    if (!runtime->caller_works)
+        starpu_task_wait_for_all();
+    while (runtime->caller_works && starpu_task_nsubmitted() > 0)
+        starpu_driver_run_once(&runtime->driver);
+}
+
+void yoke_runtime_end(yoke_runtime *runtime)
+{
+    if (runtime->attached || runtime->depth == 0 || --runtime->depth > 0)
+        return;
+    finish_all_tasks(runtime);
+    starpu_pause();
+    thread_state_restore(&runtime->as_host);
+}
+
+yoke_status yoke_wait(yoke_runtime *runtime)
+{
+    YOKE_TRY(yoke_runtime_begin(runtime));
+    finish_all_tasks(runtime);
+    yoke_runtime_end(runtime);
+    return YOKE_OK;
+}
+
+yoke_status yoke_test(yoke_runtime *runtime, bool *done)
+{
+    YOKE_TRY(yoke_runtime_begin(runtime));
+    if (runtime->caller_works)
+        starpu_driver_run_once(&runtime->driver);
+    yoke_runtime_end(runtime);
+    *done = starpu_task_nsubmitted() == 0;
+    return YOKE_OK;
+}
+
+static void count_finished(void *argument)
+{
+    yoke_runtime *runtime = argument;
+    pthread_mutex_lock(&runtime->mutex);
+    if (--runtime->unfinished == 0)
+        pthread_cond_broadcast(&runtime->all_finished);
+    pthread_mutex_unlock(&runtime->mutex);
+}
+
+yoke_status runtime_submit(yoke_runtime *runtime, struct starpu_task *task)
+{
+    task->callback_func = count_finished;
+    task->callback_arg = runtime;
+    runtime->unfinished++;
+    const int error = starpu_task_submit(task);
+    if (!error)
+        return YOKE_OK;
+    task->destroy = 0;
+    starpu_task_destroy(task);
+    count_finished(runtime);
+    return YOKE_FAIL(YOKE_ERROR_SYSTEM, "StarPU refused a task: %s", strerror(-error));
+}
+
+void runtime_await(yoke_runtime *runtime)
+{
+    while (runtime->caller_works && runtime->unfinished > 0)
+        starpu_driver_run_once(&runtime->driver);
+    pthread_mutex_lock(&runtime->mutex);
+    while (runtime->unfinished > 0)
+        pthread_cond_wait(&runtime->all_finished, &runtime->mutex);
+    pthread_mutex_unlock(&runtime->mutex);
+}

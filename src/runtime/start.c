@@ -1,0 +1,169 @@
+/* Starts StarPU with the chosen devices and policy, and with CPU worker 0 left to the calling thread. */
+#include "start.h"
+
+#include "environment.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* The plugin's entry point, which StarPU looks up by name. */
+struct starpu_sched_policy *starpu_get_sched_lib_policy(const char *name);
+
+const char *yoke_sched_lib(void)
+{
+    static _Thread_local char path[PATH_MAX];
+    Dl_info library;
+    return dladdr(starpu_get_sched_lib_policy, &library) && realpath(library.dli_fname, path) ? path : "";
+}
+
+static const char *nonempty_variable(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+static yoke_status unknown_policy(const char *name)
+{
+    yoke_error_set("unknown scheduler '%s': Yoke has hybrid-alpha, hybrid-tabu and hybrid-fuse; StarPU has",
+                   name);
+    struct starpu_sched_policy **stock = starpu_sched_get_predefined_policies();
+    for (int i = 0; stock[i]; i++)
+        yoke_error_set("%s%s %s", yoke_error_message(), i ? "," : "", stock[i]->policy_name);
+    return YOKE_ERROR_INPUT;
+}
+
+/* StarPU would only warn of an unknown name, and run another policy. */
+static yoke_status choose_policy(const char *name, struct environment *changes)
+{
+    environment_set(changes, "STARPU_SCHED", name);
+    if (starpu_get_sched_lib_policy(name)) {
+        environment_set(changes, "STARPU_SCHED_LIB", yoke_sched_lib());
+        return YOKE_OK;
+    }
+    for (struct starpu_sched_policy **stock = starpu_sched_get_predefined_policies(); *stock; stock++)
+        if (strcmp((*stock)->policy_name, name) == 0)
+            return YOKE_OK;
+    return nonempty_variable("STARPU_SCHED_LIB") ? YOKE_OK : unknown_policy(name);
+}
+
+/* StarPU aborts if it cannot keep its bus calibration. It creates missing folders itself. */
+static yoke_status check_home(void)
+{
+    static const char *const variables[] = {"STARPU_PERF_MODEL_DIR", "XDG_CACHE_HOME", "STARPU_HOME", "HOME"};
+    for (size_t i = 0; i < sizeof variables / sizeof *variables; i++) {
+        const char *home = getenv(variables[i]);
+        if (!home)
+            continue;
+        char folder[PATH_MAX];
+        snprintf(folder, sizeof folder, "%s%s/%s", *home && *home != '/' ? "./" : "", home,
+                 i == 0 ? "" : ".starpu/sampling/");
+        char *slash;
+        while (access(folder, F_OK) != 0 && errno == ENOENT && (slash = strrchr(folder, '/')))
+            slash[slash == folder] = '\0';
+        if (access(folder, W_OK | X_OK) == 0)
+            break;
+        return YOKE_FAIL(YOKE_ERROR_SYSTEM,
+                         "StarPU cannot write its files in %s (%s): set %s to another folder", home,
+                         strerror(errno), i < 3 ? variables[i] : "STARPU_HOME");
+    }
+    return YOKE_OK;
+}
+
+static void choose_workers(const struct device_choice *devices, int cores, struct starpu_conf *conf,
+                           struct environment *changes)
+{
+    int *const counts[YOKE_DEVICE_KINDS] = {
+        [YOKE_CPU] = &conf->ncpus, [YOKE_CUDA] = &conf->ncuda, [YOKE_OPENCL] = &conf->nopencl};
+    for (int kind = 0; kind < YOKE_DEVICE_KINDS; kind++)
+        if (!devices->wanted[kind])
+            *counts[kind] = 0;
+        else if (devices->named && *counts[kind] == 0)
+            *counts[kind] = -1;
+    if (cores > 0 && devices->wanted[YOKE_CPU])
+        conf->ncpus = cores;
+    conf->nhip = 0;
+
+    environment_default(changes, "POCL_SIGFPE_HANDLER", "0");
+    if (devices->wanted[YOKE_CPU])
+        environment_default(changes, "POCL_MAX_PTHREAD_COUNT", "1");
+    /* StarPU lists OpenCL devices once per process, and calibrates again whenever their number changes. So
+     * a CPU's OpenCL driver is always listed, and gets a worker only when asked for. */
+    if (!getenv("STARPU_OPENCL_ON_CPUS") && !getenv("STARPU_OPENCL_ONLY_ON_CPUS") && YOKE_WITH_OPENCL &&
+        !opencl_accelerator_exists()) {
+        environment_set(changes, "STARPU_OPENCL_ON_CPUS", "1");
+        if (!devices->named)
+            conf->nopencl = 0;
+    }
+}
+
+static yoke_status initialise(struct starpu_conf *conf, struct starpu_driver *caller)
+{
+    const int error = starpu_init(conf);
+    /* With no worker at all, the caller's check names the device that is missing. */
+    if (error == -ENODEV)
+        return YOKE_OK;
+    if (error)
+        return YOKE_FAIL(YOKE_ERROR_SYSTEM, "StarPU did not start: %s", strerror(-error));
+    if (starpu_cpu_worker_get_count() > 0)
+        starpu_driver_init(caller);
+    return YOKE_OK;
+}
+
+void stop_starpu(struct starpu_driver *caller)
+{
+    if (starpu_cpu_worker_get_count() > 0)
+        starpu_driver_deinit(caller);
+    starpu_shutdown();
+}
+
+static yoke_status start(const yoke_runtime_options *options, const struct device_choice *devices,
+                         const char *policy, struct starpu_driver *caller, struct environment *changes)
+{
+    YOKE_TRY(choose_policy(policy, changes));
+    YOKE_TRY(check_home());
+    environment_default(changes, "STARPU_SILENT", "1");
+
+    struct starpu_conf conf;
+    starpu_conf_init(&conf);
+    conf.precedence_over_environment_variables = 1;
+    conf.catch_signals = 0;
+    *caller = (struct starpu_driver){.type = STARPU_CPU_WORKER, .id.cpu_id = 0};
+    conf.not_launched_drivers = caller;
+    conf.n_not_launched_drivers = 1;
+    choose_workers(devices, options->cores, &conf, changes);
+    YOKE_TRY(initialise(&conf, caller));
+    if (!starpu_is_initialized())
+        return devices_check_present(devices, 0);
+
+    /* The accelerators' drivers took every core; the caller has one all the same. */
+    if (conf.ncpus < 0 && starpu_cpu_worker_get_count() == 0) {
+        stop_starpu(caller);
+        conf.ncpus = 1;
+        YOKE_TRY(initialise(&conf, caller));
+    }
+    const char *running = starpu_sched_get_sched_policy()->policy_name;
+    if (running && strcmp(running, policy) == 0)
+        return YOKE_OK;
+    stop_starpu(caller);
+    return unknown_policy(policy);
+}
+
+yoke_status start_starpu(const yoke_runtime_options *options, const struct device_choice *devices,
+                         struct starpu_driver *caller)
+{
+    const char *variable = nonempty_variable("STARPU_SCHED");
+    char policy[128];
+    snprintf(policy, sizeof policy, "%s",
+             variable             ? variable
+             : options->scheduler ? options->scheduler
+                                  : "hybrid-alpha");
+    struct environment changes = {0};
+    const yoke_status status = start(options, devices, policy, caller, &changes);
+    environment_restore(&changes);
+    return status;
+}
