@@ -1,5 +1,8 @@
 # YOKE_DEFINE_FLAG(MACRO, YES_OR_NO, DESCRIPTION): defines MACRO as 1 or 0, so that C can use it as a value.
-AC_DEFUN([YOKE_DEFINE_FLAG], [AC_DEFINE_UNQUOTED([$1], [$(test "$2" = yes && echo 1 || echo 0)], [$3])])
+AC_DEFUN([YOKE_DEFINE_FLAG], [
+    AS_IF([test "$2" = yes], [flag=1], [flag=0])
+    AC_DEFINE_UNQUOTED([$1], [$flag], [$3])
+])
 
 # YOKE_OPENCL: on when StarPU has an OpenCL driver and CLBlast is installed.
 AC_DEFUN([YOKE_OPENCL], [

@@ -144,7 +144,7 @@ static void an_output_that_cannot_be_written_is_refused(void **state)
     (void)state;
     const struct command_result result = run_command("yoke infer odd.safetensors in.npy -o absent/out.npy");
     assert_in_range(result.status, 2, 3);
-    assert_contains(result.err, "absent/out.npy", "No such file");
+    assert_contains(result.err, "absent/out.npy", "folder does not exist");
     refused(2, "odd.safetensors in.npy -o ./in.npy", "is also an input");
 }
 
