@@ -1,6 +1,7 @@
 /* The runtime object: its life cycle, the calling thread's turn as a worker, and all waiting. */
 #include "runtime.h"
 
+#include "signals.h"
 #include "start.h"
 
 #include <fenv.h>
@@ -21,6 +22,7 @@ struct yoke_runtime {
     pthread_t caller;
     struct starpu_driver driver;
     struct thread_state as_host, as_worker;
+    struct signal_handlers host_handlers;
     int depth; /* of yoke_runtime_begin */
 
     atomic_long unfinished; /* of the tasks from runtime_submit */
@@ -53,10 +55,12 @@ static yoke_status start(yoke_runtime *runtime, const yoke_runtime_options *opti
     char thread_name[16];
     pthread_getname_np(runtime->caller, thread_name, sizeof thread_name);
     thread_state_save(&runtime->as_host);
+    signals_save(&runtime->host_handlers);
     fesetenv(FE_DFL_ENV);
     const yoke_status status = start_starpu(options, devices, &runtime->driver);
     thread_state_save(&runtime->as_worker);
     thread_state_restore(&runtime->as_host);
+    signals_take_back(&runtime->host_handlers);
     pthread_setname_np(runtime->caller, thread_name);
     YOKE_TRY(status);
     runtime->caller_works = starpu_cpu_worker_get_count() > 0;
@@ -166,6 +170,8 @@ yoke_status yoke_runtime_begin(yoke_runtime *runtime)
     if (runtime->depth++ == 0) {
         thread_state_save(&runtime->as_host);
         thread_state_restore(&runtime->as_worker);
+        if (runtime->where & STARPU_OPENCL)
+            signals_save(&runtime->host_handlers);
         starpu_resume();
     }
     return YOKE_OK;
@@ -187,6 +193,8 @@ void yoke_runtime_end(yoke_runtime *runtime)
     finish_all_tasks(runtime);
     starpu_pause();
     thread_state_restore(&runtime->as_host);
+    if (runtime->where & STARPU_OPENCL)
+        signals_take_back(&runtime->host_handlers);
 }
 
 yoke_status yoke_wait(yoke_runtime *runtime)
