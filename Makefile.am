@@ -36,5 +36,6 @@ include codelets/local.mk
 include apps/local.mk
 include bench/infer.mk
 include tests/io/local.mk
+include tests/commands/local.mk
 include tests/infer/local.mk
 endif

@@ -160,8 +160,7 @@ static yoke_status run(const struct command *command, int argc, char **argv)
     yoke_array_free(&job.forecast);
     yoke_array_free(&job.input);
     yoke_model_destroy(job.model);
-    yoke_runtime_destroy(job.runtime);
-    return status;
+    return run_settings_stop(job.runtime, status);
 }
 
 const struct command infer_command = {

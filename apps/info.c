@@ -40,8 +40,7 @@ static yoke_status run(const struct command *command, int argc, char **argv)
         status = print_json(describe(runtime), runtime);
     else
         print_text(runtime);
-    yoke_runtime_destroy(runtime);
-    return status;
+    return run_settings_stop(runtime, status);
 }
 
 const struct command info_command = {

@@ -7,12 +7,12 @@
 extern const struct command infer_command;
 extern const struct command info_command;
 extern const struct command model_command;
+extern const struct command run_command;
+extern const struct command trace_command;
+extern const struct command fuse_command;
 
 static const struct command *const commands[] = {
-    &infer_command,
-    &model_command,
-    &info_command,
-    NULL,
+    &infer_command, &model_command, &run_command, &trace_command, &fuse_command, &info_command, NULL,
 };
 
 static void print_commands(FILE *stream)

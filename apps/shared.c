@@ -23,13 +23,17 @@ void run_settings_init(struct run_settings *settings)
              .min = 1, .max = 65536},
             {"alpha", 0, "A", "fix the CPUs' share of the work (default: learn it)", .real = &settings->alpha,
              .min = 0, .max = 1},
+            {"trace", 0, "DIR", "record DIR/paje.trace, for ViTE and 'yoke trace'",
+             .text = &settings->trace_directory},
             json_option(&settings->json),
         }};
 }
 
 yoke_status run_settings_start(const struct run_settings *settings, yoke_runtime **runtime)
 {
-    const yoke_runtime_options options = {.devices = settings->devices, .cores = (int)settings->cores};
+    const yoke_runtime_options options = {.devices = settings->devices,
+                                          .cores = (int)settings->cores,
+                                          .trace_directory = settings->trace_directory};
     YOKE_TRY(yoke_runtime_create(&options, runtime));
     int count;
     const yoke_worker *workers = yoke_runtime_workers(*runtime, &count);
@@ -38,6 +42,16 @@ yoke_status run_settings_start(const struct run_settings *settings, yoke_runtime
             fputs("yoke: the OpenCL device is really the CPU, so it shows the split but no speed-up\n",
                   stderr);
     return YOKE_OK;
+}
+
+yoke_status run_settings_stop(yoke_runtime *runtime, yoke_status status)
+{
+    if (status == YOKE_OK)
+        return yoke_runtime_destroy(runtime);
+    char cause[2048];
+    snprintf(cause, sizeof cause, "%s", yoke_error_message());
+    yoke_runtime_destroy(runtime);
+    return YOKE_FAIL(status, "%s", cause);
 }
 
 bool uses_device(const yoke_runtime *runtime, yoke_device device)
@@ -71,8 +85,9 @@ yoke_status print_json(json_t *report, const yoke_runtime *runtime)
 {
     if (!report)
         return YOKE_FAIL(YOKE_ERROR_INPUT, "the report cannot be written as JSON: is a name not UTF-8?");
-    json_object_set_new(report, "scheduler",
-                        runtime ? json_string(yoke_runtime_scheduler(runtime)) : json_null());
+    if (!json_object_get(report, "scheduler"))
+        json_object_set_new(report, "scheduler",
+                            runtime ? json_string(yoke_runtime_scheduler(runtime)) : json_null());
     json_dumpf(report, stdout, JSON_REAL_PRECISION(15));
     putchar('\n');
     json_decref(report);

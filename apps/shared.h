@@ -9,7 +9,7 @@
 /* The options of every command that runs tasks. It points into itself, so do not copy it. */
 struct run_settings {
     bool json;
-    const char *devices;
+    const char *devices, *trace_directory;
     int64_t cores;
     double alpha; /* NaN unless fixed */
     struct command_option options[8];
@@ -17,6 +17,8 @@ struct run_settings {
 
 void run_settings_init(struct run_settings *settings);
 yoke_status run_settings_start(const struct run_settings *settings, yoke_runtime **runtime);
+/* Destroys the runtime, which writes any trace. Returns `status`, or if that is YOKE_OK the trace's. */
+yoke_status run_settings_stop(yoke_runtime *runtime, yoke_status status);
 bool uses_device(const yoke_runtime *runtime, yoke_device device);
 
 /* Fails before long work if `path` cannot be written, or is one of `inputs`, which ends with NULL. */
@@ -25,7 +27,7 @@ yoke_status check_output(const char *path, const char *const *inputs);
 struct command_option json_option(bool *json);
 /* null for NaN or infinity, which JSON lacks. */
 json_t *json_finite(double value);
-/* Prints and frees `report`, adding "scheduler": the runtime's policy, or null if `runtime` is NULL. */
+/* Prints and frees `report`, adding "scheduler" if it has none: the runtime's policy, or null. */
 yoke_status print_json(json_t *report, const yoke_runtime *runtime);
 
 double clock_seconds(void);

@@ -19,9 +19,10 @@ typedef enum yoke_device { YOKE_CPU, YOKE_CUDA, YOKE_OPENCL } yoke_device;
 #define YOKE_DEVICE_KINDS 3
 
 typedef struct yoke_runtime_options {
-    const char *devices;   /* such as "cpu,opencl"; NULL: the CPUs and every real accelerator */
-    const char *scheduler; /* STARPU_SCHED overrides it; NULL: hybrid-alpha. Ignored when attaching */
-    int cores;             /* CPU workers; 0: one for each core that the process may use. Ditto */
+    const char *devices;         /* such as "cpu,opencl"; NULL: the CPUs and every real accelerator */
+    const char *scheduler;       /* STARPU_SCHED overrides it; NULL: hybrid-alpha. Ignored when attaching */
+    int cores;                   /* CPU workers; 0: one for each core that the process may use. Ditto */
+    const char *trace_directory; /* gets paje.trace when the runtime is destroyed; NULL: no trace */
 } yoke_runtime_options;
 
 typedef struct yoke_worker {
@@ -33,8 +34,8 @@ typedef struct yoke_worker {
 /* `options` may be NULL. Unless it attaches, a process has one runtime at a time, and creating it changes
  * environment variables for a moment: no other thread may use them meanwhile. */
 YOKE_API yoke_status yoke_runtime_create(const yoke_runtime_options *options, yoke_runtime **runtime);
-/* Destroy its models first. NULL is allowed. */
-YOKE_API void yoke_runtime_destroy(yoke_runtime *runtime);
+/* Destroy its models first. NULL is allowed. Fails on another thread, or if a trace cannot be written. */
+YOKE_API yoke_status yoke_runtime_destroy(yoke_runtime *runtime);
 
 /* The name of the policy that is really running. */
 YOKE_API const char *yoke_runtime_scheduler(const yoke_runtime *runtime);
@@ -53,6 +54,10 @@ YOKE_API yoke_status yoke_test(yoke_runtime *runtime, bool *done);
 YOKE_API const char *yoke_device_name(yoke_device device);
 /* The scheduler plugin's path: the value for STARPU_SCHED_LIB. */
 YOKE_API const char *yoke_sched_lib(void);
+/* Fails if no policy has this name; else says whether it is one of the plugin's. */
+YOKE_API yoke_status yoke_scheduler_find(const char *name, bool *in_plugin);
+/* This process's rank under mpirun or srun, and 0 without them. `ranks` may be NULL. */
+YOKE_API int yoke_launcher_rank(int *ranks);
 YOKE_API const char *yoke_version(void);
 
 #ifdef __cplusplus

@@ -2,10 +2,13 @@
 #ifndef YOKE_YOKE_H
 #define YOKE_YOKE_H
 
+#include <yoke/fusion.h>
 #include <yoke/infer.h>
 #include <yoke/io.h>
 #include <yoke/runtime.h>
 #include <yoke/split.h>
 #include <yoke/status.h>
+#include <yoke/table.h>
+#include <yoke/trace.h>
 
 #endif

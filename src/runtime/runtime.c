@@ -4,6 +4,8 @@
 #include "signals.h"
 #include "start.h"
 
+#include <yoke/trace.h>
+
 #include <fenv.h>
 #include <pthread.h>
 #include <sched.h>
@@ -24,6 +26,7 @@ struct yoke_runtime {
     struct thread_state as_host, as_worker;
     struct signal_handlers host_handlers;
     int depth; /* of yoke_runtime_begin */
+    yoke_recording *recording;
 
     atomic_long unfinished; /* of the tasks from runtime_submit */
     pthread_mutex_t mutex;
@@ -52,6 +55,8 @@ static void thread_state_restore(const struct thread_state *state)
 static yoke_status start(yoke_runtime *runtime, const yoke_runtime_options *options,
                          const struct device_choice *devices)
 {
+    if (options->trace_directory)
+        YOKE_TRY(yoke_recording_start(options->trace_directory, &runtime->recording));
     char thread_name[16];
     pthread_getname_np(runtime->caller, thread_name, sizeof thread_name);
     thread_state_save(&runtime->as_host);
@@ -94,6 +99,9 @@ yoke_status yoke_runtime_create(const yoke_runtime_options *options, yoke_runtim
     if (options->cores < 0 || options->cores > STARPU_MAXCPUS)
         return YOKE_FAIL(YOKE_ERROR_INPUT, "%d cores were asked for, but this StarPU takes 1 to %d",
                          options->cores, STARPU_MAXCPUS);
+    if (options->trace_directory && starpu_is_initialized())
+        return YOKE_FAIL(YOKE_ERROR_INPUT, "StarPU is already running, so it is too late to record a trace: "
+                                           "call yoke_recording_start before starting it");
     struct device_choice devices;
     YOKE_TRY(devices_choose(options->devices, &devices));
 
@@ -106,31 +114,36 @@ yoke_status yoke_runtime_create(const yoke_runtime_options *options, yoke_runtim
                               .all_finished = PTHREAD_COND_INITIALIZER};
     yoke_status status = runtime->attached ? YOKE_OK : start(runtime, options, &devices);
     if (status != YOKE_OK) {
+        yoke_recording_discard(runtime->recording);
         free(runtime);
         return status;
     }
     list_workers(runtime, &devices);
     status = devices_check_present(&devices, runtime->where);
-    if (status == YOKE_OK)
+    if (status == YOKE_OK) {
         *created = runtime;
-    else
-        yoke_runtime_destroy(runtime);
+        return YOKE_OK;
+    }
+    yoke_recording_discard(runtime->recording);
+    runtime->recording = NULL;
+    yoke_runtime_destroy(runtime);
     return status;
 }
 
-void yoke_runtime_destroy(yoke_runtime *runtime)
+yoke_status yoke_runtime_destroy(yoke_runtime *runtime)
 {
     if (!runtime)
-        return;
+        return YOKE_OK;
     if (!runtime->attached) {
-        if (yoke_runtime_begin(runtime) != YOKE_OK)
-            return;
+        YOKE_TRY(yoke_runtime_begin(runtime));
         yoke_wait(runtime);
         stop_starpu(&runtime->driver);
         thread_state_restore(&runtime->as_host);
         started_by_yoke = false;
     }
+    const yoke_status status = yoke_recording_finish(runtime->recording);
     free(runtime);
+    return status;
 }
 
 const char *yoke_runtime_scheduler(const yoke_runtime *runtime)

@@ -38,17 +38,25 @@ static yoke_status unknown_policy(const char *name)
 }
 
 /* StarPU would only warn of an unknown name, and run another policy. */
-static yoke_status choose_policy(const char *name, struct environment *changes)
+yoke_status yoke_scheduler_find(const char *name, bool *in_plugin)
 {
-    environment_set(changes, "STARPU_SCHED", name);
-    if (starpu_get_sched_lib_policy(name)) {
-        environment_set(changes, "STARPU_SCHED_LIB", yoke_sched_lib());
-        return YOKE_OK;
-    }
+    *in_plugin = starpu_get_sched_lib_policy(name);
     for (struct starpu_sched_policy **stock = starpu_sched_get_predefined_policies(); *stock; stock++)
         if (strcmp((*stock)->policy_name, name) == 0)
             return YOKE_OK;
-    return nonempty_variable("STARPU_SCHED_LIB") ? YOKE_OK : unknown_policy(name);
+    const char *plugin = nonempty_variable("STARPU_SCHED_LIB");
+    const bool another_plugin = plugin && !strstr(plugin, "libyoke-sched");
+    return *in_plugin || another_plugin ? YOKE_OK : unknown_policy(name);
+}
+
+static yoke_status choose_policy(const char *name, struct environment *changes)
+{
+    bool in_plugin;
+    YOKE_TRY(yoke_scheduler_find(name, &in_plugin));
+    environment_set(changes, "STARPU_SCHED", name);
+    if (in_plugin)
+        environment_set(changes, "STARPU_SCHED_LIB", yoke_sched_lib());
+    return YOKE_OK;
 }
 
 /* StarPU aborts if it cannot keep its bus calibration. It creates missing folders itself. */

@@ -1,0 +1,9 @@
+command_tests = tests/commands/fuse tests/commands/run tests/commands/trace
+check_PROGRAMS += $(command_tests) tests/commands/plain_program
+TESTS += $(command_tests)
+EXTRA_DIST += tests/commands/commands.h
+
+tests_commands_fuse_LDADD = $(TEST_LIBS) $(JANSSON_LIBS)
+tests_commands_run_LDADD = $(TEST_LIBS) $(JANSSON_LIBS)
+tests_commands_trace_LDADD = libyoke.la $(TEST_LIBS) $(JANSSON_LIBS)
+tests_commands_plain_program_LDADD = $(STARPU_LIBS)
