@@ -74,8 +74,8 @@ static bool make_folders(const char *path)
     return true;
 }
 
-/* The records in this rank's folder. Call globfree whether or not there are any. */
-static bool find_records(const yoke_recording *recording, glob_t *records)
+/* Counts this rank's records that are not empty, and lists those first. Call globfree afterwards. */
+static size_t find_records(const yoke_recording *recording, glob_t *records)
 {
     char pattern[2 * sizeof(struct path)], *end = pattern;
     const struct path stem = own_path(recording, RECORD "_");
@@ -83,7 +83,17 @@ static bool find_records(const yoke_recording *recording, glob_t *records)
         end += sprintf(end, strchr("*?[\\", *c) ? "\\%c" : "%c", *c);
     memcpy(end, "*", 2);
     *records = (glob_t){0};
-    return glob(pattern, 0, NULL, records) == 0;
+    glob(pattern, 0, NULL, records);
+    size_t count = 0;
+    for (size_t i = 0; i < records->gl_pathc; i++) {
+        char *path = records->gl_pathv[i];
+        struct stat facts;
+        if (stat(path, &facts) == 0 && facts.st_size > 0) {
+            records->gl_pathv[i] = records->gl_pathv[count];
+            records->gl_pathv[count++] = path;
+        }
+    }
+    return count;
 }
 
 /* StarPU would abort on a folder that it cannot write to, and only when the run is over. */
@@ -104,11 +114,14 @@ static yoke_status prepare_folder(yoke_recording *recording, const char *directo
 
     unlink(own_path(recording, PART).text);
     glob_t records;
-    find_records(recording, &records);
-    for (size_t i = 0; i < records.gl_pathc; i++)
-        unlink(records.gl_pathv[i]);
+    const size_t count = find_records(recording, &records);
+    /* Earlier records are emptied, as FxT complains if one that this process made has gone. */
+    yoke_status status = YOKE_OK;
+    for (size_t i = 0; i < count && status == YOKE_OK; i++)
+        if (truncate(records.gl_pathv[i], 0) != 0)
+            status = cannot_record(directory);
     globfree(&records);
-    return YOKE_OK;
+    return status;
 }
 
 yoke_status yoke_recording_start(const char *directory, yoke_recording **started)
@@ -136,16 +149,16 @@ yoke_status yoke_recording_start(const char *directory, yoke_recording **started
 }
 
 /* Returns 0 or an errno. The tool's own paths have room for 256 bytes, so it runs inside the folder. */
-static int start_tool(const char *folder, const glob_t *records, pid_t *tool)
+static int start_tool(const char *folder, char *const *records, size_t count, pid_t *tool)
 {
     char *const options[] = {TOOL, "-no-flops", "-o", UNFINISHED_PART, "-i"};
     const size_t option_count = sizeof options / sizeof *options;
-    char **arguments = calloc(option_count + records->gl_pathc + 1, sizeof *arguments);
+    char **arguments = calloc(option_count + count + 1, sizeof *arguments);
     if (!arguments)
         return ENOMEM;
     memcpy(arguments, options, sizeof options);
-    for (size_t i = 0; i < records->gl_pathc; i++)
-        arguments[option_count + i] = strrchr(records->gl_pathv[i], '/') + 1;
+    for (size_t i = 0; i < count; i++)
+        arguments[option_count + i] = strrchr(records[i], '/') + 1;
 
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
@@ -166,8 +179,8 @@ static yoke_status convert(const yoke_recording *recording)
     const struct path folder = own_path(recording, "");
     glob_t records;
     pid_t tool = 0;
-    const bool recorded = find_records(recording, &records);
-    const int error = recorded ? start_tool(folder.text, &records, &tool) : 0;
+    const size_t recorded = find_records(recording, &records);
+    const int error = recorded ? start_tool(folder.text, records.gl_pathv, recorded, &tool) : 0;
     globfree(&records);
     if (!recorded)
         return YOKE_FAIL(

@@ -19,14 +19,14 @@ static void assert_records(const char *command)
 }
 
 /* ViTE exits with 0 whatever it finds, so only its words count. */
-static void assert_vite_draws(const char *folder, const char *colour)
+static void assert_vite_draws(const char *folder)
 {
     need_program("vite", "no ViTE");
     const struct command_result result = run_command(
         "cd '%s' && QT_QPA_PLATFORM=offscreen vite paje.trace -e vite.svg 2>&1; cat log.txt", folder);
     assert_contains(result.out, "0 errors and 0 warnings");
     assert_null(strstr(result.out, "ERROR"));
-    assert_contains(run_command("cat '%s/vite.svg'", folder).out, colour);
+    assert_contains(run_command("cat '%s/vite.svg'", folder).out, "rgb(51,102,204)"); /* the codelet's own */
 }
 
 static const json_t *named(const json_t *report, const char *list, const char *name)
@@ -59,7 +59,7 @@ static void any_program_leaves_a_trace_that_vite_reads(void **state)
                     "all submitted");
     assert_contains(run_command("cat 'a [b]/run/timeline.svg'").out, ">two words<", ">&lt;b&gt;&amp;'é' #1<",
                     "#3366cc");
-    assert_vite_draws("a [b]/run", "3366cc");
+    assert_vite_draws("a [b]/run");
 }
 
 static void ranks_are_merged_and_a_later_run_replaces_them(void **state)
@@ -71,7 +71,7 @@ static void ranks_are_merged_and_a_later_run_replaces_them(void **state)
     assert_has_the_plain_programs_tasks(report, 2);
     assert_non_null(named(report, "workers", "0_CPU0"));
     assert_non_null(named(report, "workers", "1_CPU0"));
-    assert_vite_draws("ranks", "3366cc");
+    assert_vite_draws("ranks");
     assert_records("yoke run --trace ranks " PLAIN_PROGRAM);
     assert_has_the_plain_programs_tasks(json_from("yoke trace ranks --json"), 1);
 }
