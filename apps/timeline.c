@@ -47,6 +47,16 @@ static void draw_axis(const struct canvas *canvas)
     }
 }
 
+/* Of "yoke: kernel: alpha 0.3 (reason)", there is room for "alpha 0.3". The rest shows on hovering. */
+static void shorten(const char *text, char *label, size_t size)
+{
+    for (const char *colon; (colon = strstr(text, ": "));)
+        text = colon + 2;
+    const char *reason = strstr(text, " (");
+    const size_t length = reason ? (size_t)(reason - text) : strlen(text);
+    snprintf(label, size, "%.*s", length < size ? (int)length : 0, text);
+}
+
 static void draw_events(const struct canvas *canvas)
 {
     const yoke_trace *trace = canvas->trace;
@@ -55,18 +65,21 @@ static void draw_events(const struct canvas *canvas)
         fprintf(canvas->svg, "<text x='%d' y='%d' text-anchor='end'>events</text>\n", LEFT - 10, TOP - 6);
     double label_end = 0;
     for (const yoke_trace_event *event = trace->events; event < trace->events + trace->event_count; event++) {
-        const double x = x_at(canvas, event->seconds), label = (double)CHARACTER * strlen(event->text);
+        const double x = x_at(canvas, event->seconds);
         if (marked[(int)x - LEFT])
             continue;
         marked[(int)x - LEFT] = true;
         fprintf(canvas->svg, "<path d='M%.1f %dl-4 -9h8z' fill='#333'><title>", x, TOP - 3);
         write_text(canvas->svg, event->text);
         fputs("</title></path>\n", canvas->svg);
-        if (x < label_end || x + label > LEFT + PLOT + RIGHT)
+        char label[64];
+        shorten(event->text, label, sizeof label);
+        const double width = (double)CHARACTER * strlen(label);
+        if (x < label_end || x + width > LEFT + PLOT + RIGHT)
             continue;
-        label_end = x + label;
+        label_end = x + width;
         fprintf(canvas->svg, "<text x='%.1f' y='%d' font-size='11'>", x - 4, TOP - 17);
-        write_text(canvas->svg, event->text);
+        write_text(canvas->svg, label);
         fputs("</text>\n", canvas->svg);
     }
 }

@@ -45,6 +45,7 @@ static struct starpu_codelet chore_codelet = {
 static void submit_chore(struct chore chore, int worker)
 {
     struct starpu_task *task = starpu_task_build(&chore_codelet, STARPU_VALUE, &chore, sizeof chore, 0);
+    task->name = chore_codelet.name; /* for traces, in place of "task_build" */
     if (worker == ANY_CORE)
         task->where = STARPU_CPU;
     task->execute_on_a_specific_worker = worker != ANY_CORE;

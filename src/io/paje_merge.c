@@ -91,6 +91,14 @@ static yoke_status note_value(struct paje_merger *merger, const struct paje_line
     return failed ? out_of_memory(line->path) : YOKE_OK;
 }
 
+/* A mark for every push, pop and pause would hide the policy's decisions. */
+static bool is_routine_event(const struct paje_line *line)
+{
+    const char *type = line->fields[1], *text = line->fields[3];
+    return strcmp(type, "pu") == 0 || strcmp(type, "po") == 0 || strcmp(text, "starpu_pause") == 0 ||
+           strcmp(text, "starpu_resume") == 0;
+}
+
 static bool is_wanted(const struct paje_merger *merger, const struct paje_line *line)
 {
     if (line->kind <= PAJE_VALUE)
@@ -98,9 +106,7 @@ static bool is_wanted(const struct paje_merger *merger, const struct paje_line *
     /* A state that is not one of StarPU's is a task, which its TASK line repeats. */
     if (line->kind == PAJE_STATE)
         return json_object_get(merger->states, line->fields[3]);
-    /* A mark for every push and pop would hide the policy's decisions. */
-    return line->kind != PAJE_EVENT ||
-           (strcmp(line->fields[1], "pu") != 0 && strcmp(line->fields[1], "po") != 0);
+    return line->kind != PAJE_EVENT || !is_routine_event(line);
 }
 
 static yoke_status merge_line(void *context, const struct paje_line *line)

@@ -26,7 +26,6 @@ static void assert_vite_draws(const char *folder)
         "cd '%s' && QT_QPA_PLATFORM=offscreen vite paje.trace -e vite.svg 2>&1; cat log.txt", folder);
     assert_contains(result.out, "0 errors and 0 warnings");
     assert_null(strstr(result.out, "ERROR"));
-    assert_contains(run_command("cat '%s/vite.svg'", folder).out, "rgb(51,102,204)"); /* the codelet's own */
 }
 
 static const json_t *named(const json_t *report, const char *list, const char *name)
@@ -60,6 +59,7 @@ static void any_program_leaves_a_trace_that_vite_reads(void **state)
     assert_contains(run_command("cat 'a [b]/run/timeline.svg'").out, ">two words<", ">&lt;b&gt;&amp;'é' #1<",
                     "#3366cc");
     assert_vite_draws("a [b]/run");
+    assert_contains(run_command("cat 'a [b]/run/vite.svg'").out, "rgb(51,102,204)"); /* the codelet's own */
 }
 
 static void ranks_are_merged_and_a_later_run_replaces_them(void **state)
@@ -74,6 +74,20 @@ static void ranks_are_merged_and_a_later_run_replaces_them(void **state)
     assert_vite_draws("ranks");
     assert_records("yoke run --trace ranks " PLAIN_PROGRAM);
     assert_has_the_plain_programs_tasks(json_from("yoke trace ranks --json"), 1);
+}
+
+static void inference_records_its_kernels_and_the_policys_decisions(void **state)
+{
+    (void)state;
+    static float samples[40][3][8];
+    assert_ok(yoke_array_write("in.npy", &(yoke_array){{3, {40, 3, 8}}, YOKE_FLOAT32, samples}));
+    assert_records("yoke model -o model --features 8 --width 16 --heads 2 --layers 1 --positions 8 && "
+                   "yoke infer model in.npy -o out.npy --devices cpu --repeat 2 --trace inference");
+    const char *totals = run_command("yoke trace inference").out;
+    assert_contains(totals, "forecast", "yoke: ", "alpha");
+    assert_null(strstr(totals, "task_build"));
+    assert_null(strstr(totals, "starpu_pause"));
+    assert_vite_draws("inference");
 }
 
 static void do_nothing(void *buffers[], void *argument)
@@ -165,6 +179,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_program_leaves_a_trace_that_vite_reads),
         cmocka_unit_test(ranks_are_merged_and_a_later_run_replaces_them),
+        cmocka_unit_test(inference_records_its_kernels_and_the_policys_decisions),
         cmocka_unit_test(each_runtime_of_a_process_can_record),
         cmocka_unit_test(a_failed_recording_is_reported_and_keeps_the_earlier_trace),
         cmocka_unit_test(totals_are_those_worked_on_paper),
