@@ -5,3 +5,7 @@ libyoke_sched_la_SOURCES += schedulers/fusion.c schedulers/fusion_baselines.c sc
 	schedulers/fusion_lp.c schedulers/fusion_model.c schedulers/fusion_model.h \
 	schedulers/fusion_programme.c schedulers/fusion_programme.h schedulers/fusion_recurrence.c
 libyoke_sched_la_LIBADD += $(GLPK_LIBS)
+
+EXTRA_PROGRAMS += bench/fusion
+CLEANFILES += bench/fusion
+bench_fusion_LDADD = libyoke-sched.la

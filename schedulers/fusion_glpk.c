@@ -9,7 +9,7 @@
 #include <pthread.h>
 #include <setjmp.h>
 
-/* Branch and bound takes seconds from about 24 layers, and soon after that it would never end. */
+/* Branch and bound takes seconds from about 20 layers, and soon after that it would never end. */
 enum { MAX_LAYERS = 256, MAX_MILLISECONDS = 20000 };
 
 struct solver {
