@@ -29,6 +29,7 @@ struct product {
     struct rows in, out, bias, addend;
     int64_t addend_period; /* row r adds row r % period; 0: row r */
     bool relu;
+    bool after_relu; /* a hint: many inputs may be zero */
     /* The outputs are `groups` equal runs, and run g reads `in` from column g * group_stride. */
     int64_t groups, group_stride;
 };
@@ -97,6 +98,14 @@ static inline int64_t larger(int64_t a, int64_t b)
 static inline int64_t divide_up(int64_t count, int64_t divisor)
 {
     return (count + divisor - 1) / divisor;
+}
+
+#define LINE_FLOATS 16
+
+/* An odd number of cache lines, so that a column of a matrix does not fall into one cache set. */
+static inline int64_t padded_stride(int64_t columns)
+{
+    return (divide_up(columns, LINE_FLOATS) | 1) * LINE_FLOATS;
 }
 
 /* Part `index` of 0 .. count - 1, cut as evenly as possible. */

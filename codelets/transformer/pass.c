@@ -1,18 +1,14 @@
 /* One chunk's way through the model: its sizes, and where its activations lie in a scratch buffer. */
 #include "pass.h"
 
-#define LINE_FLOATS 16
-
 struct arena {
     void *buffer;
     int64_t used;
 };
 
-/* Rows are an odd number of cache lines apart, so that a column does not fall into one cache set. */
 static struct rows take_rows(struct arena *arena, int64_t rows, int64_t columns)
 {
-    const struct rows taken = {arena->buffer, arena->used,
-                               (divide_up(columns, LINE_FLOATS) | 1) * LINE_FLOATS};
+    const struct rows taken = {arena->buffer, arena->used, padded_stride(columns)};
     arena->used += rows * taken.stride;
     return taken;
 }

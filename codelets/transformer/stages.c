@@ -70,6 +70,7 @@ static yoke_status leave_term(const struct piece *piece, const struct linear *li
         plain_product(&linear->weight, (struct range){0, pass->model->width}, piece->rows,
                       moved(in, 0, columns.first), moved(pass->terms, 0, piece->index * pass->term_stride));
     product.inputs = columns;
+    product.after_relu = piece->stage->kind == STAGE_FEED_FORWARD;
     if (piece->index == 0) {
         product.bias = stored(piece, &linear->bias, 0);
         product.addend = piece->x;

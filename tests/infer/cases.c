@@ -11,6 +11,12 @@
 static const yoke_model_sizes odd = {5, 72, 3, 2, 3, 100, 100, 64}, wide = {45, 330, 5, 1, 2, 1100, 1100, 8};
 static const yoke_model_sizes narrow = {3, 10, 2, 1, 1, 7, 7, 1100}, full = {0};
 
+static void silence_hidden_units(yoke_tensor_entry *entry, float *values)
+{
+    for (int64_t i = 0; strstr(entry->name, "linear1.bias") && i < entry->shape.size[0]; i++)
+        values[i] -= 0.625F;
+}
+
 static struct test_case cases[] = {
     {"odd", "odd.safetensors", &odd, .frames = 7},
     {"one_frame", "odd.safetensors", &odd, .frames = 1},
@@ -18,6 +24,7 @@ static struct test_case cases[] = {
     {"many_frames", "odd.safetensors", &odd, .frames = 50},
     {"wide", "wide.safetensors", &wide, .frames = 6},
     {"wide_many_steps", "wide.safetensors", &wide, .frames = 2},
+    {"sparse", "sparse.safetensors", &wide, .frames = 6, .edit = silence_hidden_units},
     {"long", "long.safetensors", &narrow, .frames = 1100},
     {"full", "full.safetensors", &full, .frames = 5},
     {"float16", .frames = 3},
@@ -49,6 +56,8 @@ static void prepare(struct test_case *test)
         test->model_path = data_path(test->name, "safetensors");
     else if (access(test->model_path, F_OK) != 0)
         assert_ok(yoke_model_write_seeded(test->model_path, test->sizes, 0));
+    if (test->edit)
+        copy_model(test->model_path, test->model_path, (const char *[]){"heads", "5", NULL}, test->edit);
 }
 
 const struct test_case *find_case(const char *name)
@@ -87,7 +96,8 @@ static int64_t forecast_floats(const struct test_case *test)
     return test->steps * test->expected.shape.size[2];
 }
 
-double sample_error(const struct test_case *test, const float *output, int64_t sample)
+/* In the relative L2 norm. */
+static double sample_error(const struct test_case *test, const float *output, int64_t sample)
 {
     const float *expected = test->expected.data;
     double error = 0, size = 0;

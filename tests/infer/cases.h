@@ -9,10 +9,14 @@
 /* Users are promised 1e-4; single precision leaves room to notice a loss long before that. */
 #define TOLERANCE 1e-5
 
+/* May change a tensor's values, its name, or its shape to one no larger. A NULL name drops it. */
+typedef void tensor_edit(yoke_tensor_entry *entry, float *values);
+
 struct test_case {
     const char *name, *model_path;
     const yoke_model_sizes *sizes;
     int64_t frames;
+    tensor_edit *edit; /* of the seeded weights */
     yoke_array input, expected;
     int64_t samples, steps;
 };
@@ -23,14 +27,10 @@ const struct test_case *find_case(const char *name);
 yoke_runtime *start_runtime(const char *devices, const char *scheduler, int cores);
 yoke_model *load_model(yoke_runtime *runtime, const char *path, const yoke_model_options *options);
 
-/* The relative L2 error of one sample's forecast. */
-double sample_error(const struct test_case *test, const float *output, int64_t sample);
 void check_output(const struct test_case *test, const float *output, int64_t samples);
 /* Forecasts the first `samples`, and checks each of them, the report, and that nothing else was written. */
 const yoke_forecast_report *check_forecast(yoke_model *model, const struct test_case *test, int64_t samples);
 
-/* May change a tensor's values, its name, or its shape to one no larger. A NULL name drops it. */
-typedef void tensor_edit(yoke_tensor_entry *entry, float *values);
 /* Copies a checkpoint, with these metadata, passing each tensor through `edit`. */
 void copy_model(const char *from, const char *to, const char *const *metadata, tensor_edit *edit);
 

@@ -52,6 +52,13 @@ def main():
             yoke("model", "-o", path, *sizes.split())
             write_expected(name, tbl_transformer.load(path), *counts)
 
+        # Trained ReLU networks leave most hidden units at zero. This bias does so too.
+        yoke("model", "-o", path, *WIDE.split())
+        weights = {
+            key: value - 0.625 * key.endswith("linear1.bias") for key, value in load_file(path).items()
+        }
+        write_expected("sparse", tbl_transformer.TblTransformer(weights, heads=5), 40, 6, 3)
+
         # Checkpoints as PyTorch's side writes them, in half precision and under a wrapper's prefix.
         yoke("model", "-o", path, *TINY.split())
         for name, dtype, prefix in [

@@ -39,7 +39,7 @@ static void start(void **state)
 static void check_small_cases(void)
 {
     static const char *const names[] = {"odd",  "one_frame", "many_steps", "many_frames", "wide_many_steps",
-                                        "wide", "long"};
+                                        "wide", "sparse",    "long"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
         const struct test_case *test = load_case(names[i], NULL);
         check_forecast(model, test, test->samples);
@@ -94,9 +94,10 @@ static void the_full_size_model_matches_pytorch(void **state)
 static void a_nan_stays_in_its_sample_and_its_call(void **state)
 {
     start(state);
-    const struct test_case *test = load_case("wide", NULL);
-    static float input[40][6][45], output[40][3][45];
+    const struct test_case *test = load_case("sparse", NULL);
+    static float input[40][6][45], clean[40][3][45], output[40][3][45];
     memcpy(input, test->input.data, sizeof input);
+    assert_ok(yoke_model_forecast(model, **input, 40, 6, 3, **clean));
     input[3][0][44] = NAN;
     input[17][5][0] = INFINITY;
     assert_ok(yoke_model_forecast(model, **input, 40, 6, 3, **output));
@@ -104,7 +105,7 @@ static void a_nan_stays_in_its_sample_and_its_call(void **state)
         if (sample == 3 || sample == 17)
             assert_true(isnan(output[sample][0][0]) && isnan(output[sample][2][44]));
         else
-            assert_true(sample_error(test, **output, sample) < TOLERANCE);
+            assert_memory_equal(output[sample], clean[sample], sizeof clean[sample]);
     check_forecast(model, test, 39);
 }
 

@@ -7,6 +7,7 @@
 /* From here on, packing the keys and values costs less than it saves. */
 #define MIN_PACKED_QUERIES 24
 #define QUERY_BLOCK 96
+#define QUERY_AHEAD_FLOATS 1024
 #define KEY_GROUP 4
 #define VALUE_VECTORS 4
 
@@ -48,6 +49,7 @@ INLINE void score_keys(const float *query, struct rows keys, int64_t first, int 
 {
     vector sums[KEY_GROUP] = {0};
     for (int64_t d = 0; d < depth; d += LANES) {
+        __builtin_prefetch(query + d + QUERY_AHEAD_FLOATS, 0, 2);
         const vector part = load_up_to(query + d, depth - d);
         UNROLLED
         for (int j = 0; j < count; j++)
@@ -146,7 +148,7 @@ static yoke_status reserve_space(struct station *station, int64_t floats)
 yoke_status cpu_attend(struct station *station, const struct attention *attention)
 {
     struct cpu_state *state = station->state;
-    const int64_t keys = attention->keys, depth = attention->depth, stride = (divide_up(keys, 16) | 1) * 16;
+    const int64_t keys = attention->keys, depth = attention->depth, stride = padded_stride(keys);
     const bool packed = attention->queries >= MIN_PACKED_QUERIES;
     YOKE_TRY(reserve_space(station, packed ? QUERY_BLOCK * stride + packed_floats(keys, depth) +
                                                  packed_floats(depth, keys)

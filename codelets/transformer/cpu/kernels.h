@@ -14,8 +14,12 @@
 #define PANEL_VECTORS 2
 #define PANEL_COLUMNS (PANEL_VECTORS * LANES)
 #define TILE_ROWS (VECTOR_REGISTERS == 32 ? 12 : 6)
+/* A sparse row meets this many panels at once, and fetches their weights so many nonzeros ahead. */
+#define SPARSE_PANELS 4
+#define SPARSE_AHEAD 8
 /* The block of input rows that is scaled and copied at a time. The stride is an odd number of lines. */
 #define BLOCK_ROWS 768
+#define BLOCK_SLOTS (BLOCK_ROWS + 1)
 #define BLOCK_DEPTH 1024
 #define BLOCK_STRIDE (BLOCK_DEPTH + 16)
 
@@ -26,11 +30,13 @@ struct packed_matrix {
     float *panels, *output_scales, *input_scales;
 };
 
-/* Input rows, scaled to the size of the packed weights. */
+/* Input rows, scaled to the size of the packed weights. A sparse row lists only its nonzero values. */
 struct input_block {
-    float values[BLOCK_ROWS + 1][BLOCK_STRIDE];
-    float scales[BLOCK_ROWS + 1];
-    float pair_sums[BLOCK_ROWS + 1];
+    float values[BLOCK_SLOTS][BLOCK_STRIDE];
+    uint16_t positions[BLOCK_SLOTS][BLOCK_STRIDE];
+    int32_t nonzeros[BLOCK_SLOTS];
+    float scales[BLOCK_SLOTS], pair_sums[BLOCK_SLOTS];
+    int64_t rows[BLOCK_SLOTS]; /* of the product */
 };
 
 struct cpu_state {
@@ -58,6 +64,9 @@ struct tile {
 #define pack_matrix VARIANT_NAME(pack_matrix)
 #define pack_matrix_transposed VARIANT_NAME(pack_matrix_transposed)
 #define pack_input_row VARIANT_NAME(pack_input_row)
+#define pack_sparse_row VARIANT_NAME(pack_sparse_row)
+#define count_nonzeros VARIANT_NAME(count_nonzeros)
+#define multiply_sparse_row VARIANT_NAME(multiply_sparse_row)
 #define multiply_tile VARIANT_NAME(multiply_tile)
 #define multiply_packed VARIANT_NAME(multiply_packed)
 #define cpu_attend VARIANT_NAME(cpu_attend)
@@ -68,9 +77,22 @@ struct packed_matrix packed_view(float *storage, int64_t outputs, int64_t inputs
 void pack_matrix(const struct packed_matrix *matrix, const float *values, int64_t stride);
 /* From W[n][k] = values[k * stride + n], with scales of 1: not for Winograd's product. */
 void pack_matrix_transposed(const struct packed_matrix *matrix, const float *values, int64_t stride);
-void pack_input_row(struct input_block *block, int64_t row, const float *values, const float *input_scales,
-                    int64_t depth, bool winograd);
 
+/* One row of a product's input, within a block's range. */
+struct input_row {
+    const float *values, *scales;
+    int64_t depth;
+    const float *next_values; /* to fetch meanwhile */
+};
+
+int64_t count_nonzeros(const struct input_row *row);
+void pack_input_row(struct input_block *block, int64_t slot, const struct input_row *row, bool winograd);
+void pack_sparse_row(struct input_block *block, int64_t slot, const struct input_row *row);
+
+/* Meanwhile it fetches the cache lines `ahead`, counted from the start of each panel. */
+void multiply_sparse_row(const struct input_block *block, int64_t slot,
+                         const float *const panels[SPARSE_PANELS], struct range ahead,
+                         float sums[SPARSE_PANELS][PANEL_COLUMNS]);
 /* With `winograd`, each sum also holds the pair sums of its row and of its column. */
 void multiply_tile(const struct tile *tile, int rows, bool winograd, float sums[][PANEL_COLUMNS]);
 /* Ignores product->weight. */

@@ -131,14 +131,42 @@ static float pair_sum(const float *values, int64_t count)
     return sum_lanes(keep(starts[0], sums[0]) + keep(starts[1], sums[1]) + keep(starts[2], sums[2]));
 }
 
-void pack_input_row(struct input_block *block, int64_t row, const float *values, const float *input_scales,
-                    int64_t depth, bool winograd)
+void pack_input_row(struct input_block *block, int64_t slot, const struct input_row *row, bool winograd)
 {
-    const float scale = winograd ? typical_size(values, input_scales, depth) : 1, factor = 1 / scale;
-    float *packed = block->values[row];
-    for (int64_t k = 0; k < depth; k += LANES)
-        store(packed + k,
-              load_up_to(values + k, depth - k) * load_up_to(input_scales + k, depth - k) * factor);
-    block->scales[row] = scale;
-    block->pair_sums[row] = winograd ? pair_sum(packed, depth) : 0;
+    const float *values = row->values, *scales = row->scales, *next = row->next_values;
+    const int64_t depth = row->depth;
+    const float scale = winograd ? typical_size(values, scales, depth) : 1, factor = 1 / scale;
+    float *packed = block->values[slot];
+    for (int64_t k = 0; k < depth; k += LANES) {
+        __builtin_prefetch(next + k, 0, 2);
+        store(packed + k, load_up_to(values + k, depth - k) * load_up_to(scales + k, depth - k) * factor);
+    }
+    block->scales[slot] = scale;
+    block->pair_sums[slot] = winograd ? pair_sum(packed, depth) : 0;
+}
+
+int64_t count_nonzeros(const struct input_row *row)
+{
+    vector counts = {0};
+    for (int64_t k = 0; k < row->depth; k += LANES)
+        counts += keep(load_up_to(row->values + k, row->depth - k) != 0, broadcast(1));
+    return (int64_t)sum_lanes(counts);
+}
+
+void pack_sparse_row(struct input_block *block, int64_t slot, const struct input_row *row)
+{
+    const float *values = row->values;
+    uint16_t *positions = block->positions[slot];
+    int count = 0;
+#pragma GCC unroll 4
+    for (int64_t k = 0, depth = row->depth; k < depth; k++) {
+        positions[count] = k;
+        count += values[k] != 0;
+    }
+    for (int i = 0; i < count; i++)
+        block->values[slot][i] = values[positions[i]] * row->scales[positions[i]];
+    memset(positions + count, 0, SPARSE_AHEAD * sizeof *positions);
+    block->nonzeros[slot] = count;
+    block->scales[slot] = 1;
+    block->pair_sums[slot] = 0;
 }

@@ -4,14 +4,21 @@
 #define MAX_SWEEP_PANELS 32
 /* With fewer rows, reading the weights takes longer than the arithmetic. */
 #define MIN_WINOGRAD_ROWS 13
+/* A row skips its zeros if few of its inputs are left, or if it has the weights almost to itself. */
+#define SPARSE_DENSITY 0.16
+#define MAX_ALWAYS_SPARSE_ROWS 3
+#define MIN_FETCHING_SPARSE_ROWS 10
 #define STREAM_AHEAD_BYTES 4096
+
+static const float zeros[PANEL_COLUMNS];
 
 /* A block of input rows, and the weights that it meets. */
 struct block_product {
     const struct input_block *block;
     const struct packed_matrix *matrix;
     const struct product *product;
-    struct range rows, inputs, outputs; /* `inputs` and `outputs` count from the matrix's corner */
+    struct range inputs, outputs; /* from the matrix's corner */
+    struct range dense_slots, sparse_slots;
     bool first_inputs, last_inputs;
     /* For Winograd's product the block starts with a row of zeros, whose sums are the columns' pair sums. */
     bool winograd;
@@ -47,16 +54,17 @@ static void find_tile_rows(const struct block_product *work, struct range tile, 
     rows->first = tile.first + zero_rows;
     rows->count = tile.count - zero_rows;
     for (int i = 0; i < rows->count; i++) {
-        const int64_t row = work->rows.first + rows->first + i - work->winograd;
+        const int64_t row = work->block->rows[rows->first + i];
         rows->out[i] = row_at(work->product->out, row);
         rows->addend[i] = addend_row(work, row);
     }
 }
 
-static void fetch_tile_rows(const struct tile_rows *rows, int64_t column)
+/* Not a function of its own: GCC would find that it has no effect, and drop the calls. */
+INLINE void fetch_tile_rows(const struct tile_rows *rows, int64_t column)
 {
     for (int i = 0; i < rows->count; i++)
-        for (int j = 0; j < PANEL_COLUMNS; j += 16) {
+        for (int j = 0; j < PANEL_COLUMNS; j += LINE_FLOATS) {
             __builtin_prefetch(rows->out[i] + column + j, 1, 2);
             if (rows->addend[i])
                 __builtin_prefetch(rows->addend[i] + column + j, 0, 2);
@@ -112,8 +120,7 @@ static void sweep(const struct block_product *work, struct range panels, int64_t
 {
     float column_pair_sums[MAX_SWEEP_PANELS][PANEL_COLUMNS];
     _Alignas(vector) float sums[TILE_ROWS][PANEL_COLUMNS];
-    static const float zeros[PANEL_COLUMNS];
-    const int64_t block_rows = work->rows.count + work->winograd, tiles = divide_up(block_rows, TILE_ROWS);
+    const int64_t block_rows = work->dense_slots.count, tiles = divide_up(block_rows, TILE_ROWS);
     for (int64_t t = 0; t < tiles; t++) {
         const struct range tile_range = even_part(block_rows, t, tiles);
         struct tile_rows rows;
@@ -132,24 +139,87 @@ static void sweep(const struct block_product *work, struct range panels, int64_t
     }
 }
 
-static void multiply_block(struct cpu_state *state, const struct block_product *work, struct rows in)
+static struct range output_panels(const struct block_product *work)
 {
-    struct input_block *block = &state->block;
-    const int64_t depth = work->inputs.count;
+    const int64_t first = work->outputs.first / PANEL_COLUMNS;
+    return (struct range){first, divide_up(work->outputs.first + work->outputs.count, PANEL_COLUMNS) - first};
+}
+
+static void multiply_dense_rows(const struct block_product *work, int64_t cache_bytes)
+{
+    if (work->dense_slots.count == work->winograd)
+        return;
+    /* Rows that stay in L2 can be read again for each panel. Others should meet as many as L2 holds. */
+    const int64_t row_bytes = work->inputs.count * (int64_t)sizeof(float);
+    const int64_t sweep_bytes =
+        work->dense_slots.count * row_bytes <= cache_bytes * 5 / 8 ? 32768 : cache_bytes / 2;
+    const int64_t width = larger(1, smaller(MAX_SWEEP_PANELS, sweep_bytes / (row_bytes * PANEL_COLUMNS)));
+    const struct range panels = output_panels(work);
+    for (int64_t done = 0; done < panels.count; done += width)
+        sweep(work, (struct range){panels.first + done, smaller(width, panels.count - done)}, width);
+}
+
+/* Enough sparse rows need nearly every weight between them, so each fetches a part of the next panels. */
+static struct range lines_to_fetch(const struct block_product *work, int64_t sparse_row)
+{
+    const int64_t rows = work->sparse_slots.count,
+                  panel_lines = work->inputs.count * PANEL_COLUMNS / LINE_FLOATS;
+    struct range lines = even_part(rows < MIN_FETCHING_SPARSE_ROWS ? 0 : panel_lines, sparse_row, rows);
+    lines.first += SPARSE_PANELS * work->matrix->inputs * PANEL_COLUMNS / LINE_FLOATS;
+    return lines;
+}
+
+static void multiply_sparse_rows(const struct block_product *work)
+{
+    const struct range panels = output_panels(work), slots = work->sparse_slots;
+    for (int64_t done = 0; slots.count > 0 && done < panels.count; done += SPARSE_PANELS) {
+        const int64_t first = panels.first + done, count = smaller(SPARSE_PANELS, panels.count - done);
+        const float *weights[SPARSE_PANELS];
+        for (int p = 0; p < SPARSE_PANELS; p++)
+            weights[p] = panel_at(work, first + smaller(p, count - 1));
+        for (int64_t slot = slots.first; slot < slots.first + slots.count; slot++) {
+            _Alignas(vector) float sums[SPARSE_PANELS][PANEL_COLUMNS];
+            struct tile_rows rows;
+            find_tile_rows(work, (struct range){slot, 1}, &rows);
+            for (int p = 0; p < count; p++)
+                fetch_tile_rows(&rows, (first + p) * PANEL_COLUMNS - work->product->outputs.first);
+            const bool is_last = done + SPARSE_PANELS >= panels.count;
+            multiply_sparse_row(work->block, slot, weights,
+                                is_last ? (struct range){0} : lines_to_fetch(work, slot - slots.first), sums);
+            for (int p = 0; p < count; p++)
+                finish_tile(work, &rows, first + p, sums[p], zeros);
+        }
+    }
+}
+
+/* Each row's own zeros decide its kernel, so that no sample changes how another is rounded. */
+static bool is_sparse(const struct product *product, const struct input_row *row)
+{
+    return product->after_relu &&
+           (product->rows <= MAX_ALWAYS_SPARSE_ROWS || count_nonzeros(row) < SPARSE_DENSITY * row->depth);
+}
+
+/* Dense rows fill the block from its start, and sparse rows from its end. */
+static void fill_block(struct input_block *block, struct block_product *work, struct rows in,
+                       struct range rows)
+{
+    const int64_t depth = work->inputs.count, slots = rows.count + work->winograd;
+    int64_t dense_end = work->winograd, sparse_first = slots;
     if (work->winograd)
         memset(block->values[0], 0, depth * sizeof(float));
-    for (int64_t i = 0; i < work->rows.count; i++)
-        pack_input_row(block, i + work->winograd, row_at(in, work->rows.first + i),
-                       work->matrix->input_scales + work->inputs.first, depth, work->winograd);
-
-    /* Rows that stay in L2 can be read again for each panel. Others should meet as many as L2 holds. */
-    const int64_t block_bytes = work->rows.count * depth * (int64_t)sizeof(float);
-    const int64_t sweep_bytes = block_bytes <= state->cache_bytes / 2 ? 32768 : state->cache_bytes / 2;
-    const int64_t sweep_panels =
-        larger(1, smaller(MAX_SWEEP_PANELS, sweep_bytes / (depth * (int64_t)sizeof(float[PANEL_COLUMNS]))));
-    const int64_t end = divide_up(work->outputs.first + work->outputs.count, PANEL_COLUMNS);
-    for (int64_t panel = work->outputs.first / PANEL_COLUMNS; panel < end; panel += sweep_panels)
-        sweep(work, (struct range){panel, smaller(sweep_panels, end - panel)}, sweep_panels);
+    for (int64_t index = rows.first; index < rows.first + rows.count; index++) {
+        const struct input_row row = {row_at(in, index), work->matrix->input_scales + work->inputs.first,
+                                      depth, row_at(in, index + 1 + 256 / depth)};
+        if (is_sparse(work->product, &row)) {
+            block->rows[--sparse_first] = index;
+            pack_sparse_row(block, sparse_first, &row);
+        } else {
+            block->rows[dense_end] = index;
+            pack_input_row(block, dense_end++, &row, work->winograd);
+        }
+    }
+    work->dense_slots = (struct range){0, dense_end};
+    work->sparse_slots = (struct range){sparse_first, slots - sparse_first};
 }
 
 void multiply_packed(struct cpu_state *state, const struct packed_matrix *matrix,
@@ -165,7 +235,7 @@ void multiply_packed(struct cpu_state *state, const struct packed_matrix *matrix
         work.outputs = even_part(product->outputs.count, group, product->groups);
         work.outputs.first += product->outputs.first;
         for (int64_t r = 0; r < row_blocks; r++) {
-            work.rows = even_part(product->rows, r, row_blocks);
+            const struct range rows = even_part(product->rows, r, row_blocks);
             for (int64_t k = 0; k < input_blocks; k++) {
                 struct rows in = product->in;
                 work.inputs = even_part(product->inputs.count, k, input_blocks);
@@ -173,7 +243,9 @@ void multiply_packed(struct cpu_state *state, const struct packed_matrix *matrix
                 work.inputs.first += product->inputs.first;
                 work.first_inputs = k == 0;
                 work.last_inputs = k == input_blocks - 1;
-                multiply_block(state, &work, in);
+                fill_block(&state->block, &work, in, rows);
+                multiply_dense_rows(&work, state->cache_bytes);
+                multiply_sparse_rows(&work);
             }
         }
     }

@@ -1,4 +1,4 @@
-/* The innermost kernel of a matrix product: a few input rows times one panel of weights.
+/* The innermost kernels of a matrix product: a few rows times a panel, or a sparse row times a few panels.
  *
  * AMD cores have two adders beside their two multiply-add units, and a plain product leaves them idle.
  * Winograd's inner product (1968) gives them a third of the work:
@@ -98,4 +98,28 @@ void multiply_tile(const struct tile *tile, int rows, bool winograd, float sums[
     default:
         __builtin_unreachable();
     }
+}
+
+void multiply_sparse_row(const struct input_block *block, int64_t slot,
+                         const float *const panels[SPARSE_PANELS], struct range ahead,
+                         float results[SPARSE_PANELS][PANEL_COLUMNS])
+{
+    const uint16_t *positions = block->positions[slot];
+    vector sums[SPARSE_PANELS * PANEL_VECTORS] = {0};
+    for (int i = 0; i < block->nonzeros[slot]; i++) {
+        const vector a = broadcast(block->values[slot][i]);
+        const int64_t now = positions[i] * PANEL_COLUMNS, later = positions[i + SPARSE_AHEAD] * PANEL_COLUMNS;
+        UNROLLED
+        for (int j = 0; j < SPARSE_PANELS * PANEL_VECTORS; j++) {
+            const float *weights = panels[j / PANEL_VECTORS] + j % PANEL_VECTORS * LANES;
+            if (j % PANEL_VECTORS * LANES % LINE_FLOATS == 0)
+                __builtin_prefetch(weights + later, 0, 3);
+            if (j % PANEL_VECTORS == 0 && i < ahead.count)
+                __builtin_prefetch(weights + (ahead.first + i) * LINE_FLOATS, 0, 2);
+            sums[j] += a * load(weights + now);
+        }
+    }
+    UNROLLED
+    for (int j = 0; j < SPARSE_PANELS * PANEL_VECTORS; j++)
+        store(&results[j / PANEL_VECTORS][j % PANEL_VECTORS * LANES], sums[j]);
 }
