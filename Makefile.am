@@ -34,6 +34,7 @@ include src/runtime/local.mk
 include src/infer/local.mk
 include codelets/local.mk
 include apps/local.mk
+include examples/local.mk
 include bench/infer.mk
 include tests/io/local.mk
 include tests/commands/local.mk

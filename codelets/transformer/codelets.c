@@ -85,7 +85,7 @@ static struct starpu_perfmodel chunk_model = {
 };
 
 struct starpu_codelet chunk_codelet = {
-    .name = "forecast",
+    .name = "yoke_forecast",
     .color = 0x3b75af,
     .cpu_funcs = {chunk_at_pointers},
     .cuda_funcs = {YOKE_WITH_CUDA ? chunk_at_pointers : NULL},

@@ -84,6 +84,16 @@ static void no_samples_give_an_empty_array(void **state)
     check_written(0);
 }
 
+static void the_examples_run(void **state)
+{
+    (void)state;
+    const struct command_result result = run_command(
+        "yoke model -o m --width 32 --layers 1 && $YOKE_BUILD_DIR/examples/forecast m && "
+        "$YOKE_BUILD_DIR/examples/velocity_field field.npy 2 && yoke infer m field.npy -o out.npy");
+    assert_int_equal(result.status, 0);
+    assert_contains(result.out, "step 2: the CPUs took", "wrote out.npy [24, 2, 512]");
+}
+
 static void another_seed_gives_other_weights(void **state)
 {
     (void)state;
@@ -132,6 +142,7 @@ int main(void)
         cmocka_unit_test(a_seeded_model_forecasts_under_the_named_policy),
         cmocka_unit_test(both_devices_get_work_under_hybrid_alpha),
         cmocka_unit_test(no_samples_give_an_empty_array),
+        cmocka_unit_test(the_examples_run),
         cmocka_unit_test(another_seed_gives_other_weights),
         cmocka_unit_test(info_names_the_workers_and_the_plugin),
         cmocka_unit_test(an_unknown_policy_or_an_absent_device_is_an_error),
