@@ -21,7 +21,7 @@ static void print_commands(FILE *stream)
     for (const struct command *const *command = commands; *command; command++)
         fprintf(stream, "  %-8s %s\n", (*command)->name, (*command)->summary);
     fprintf(stream, "\n'yoke COMMAND --help' lists a command's options.\nexample: %s\n",
-            commands[0]->example);
+            infer_command.example);
 }
 
 static yoke_status dispatch(int argc, char **argv)

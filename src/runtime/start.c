@@ -11,9 +11,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* The plugin's entry point, which StarPU looks up by name. */
-struct starpu_sched_policy *starpu_get_sched_lib_policy(const char *name);
-
 const char *yoke_sched_lib(void)
 {
     static _Thread_local char path[PATH_MAX];

@@ -155,12 +155,17 @@ void copy_model(const char *from, const char *to, const char *const *metadata, t
         const yoke_tensor *tensor = yoke_tensors_at(file, i);
         yoke_tensor_entry *entry = &edited.entries[count];
         *entry = (yoke_tensor_entry){yoke_tensor_name(tensor), *yoke_tensor_shape(tensor)};
-        edited.values[count] = realloc(edited.values[count], yoke_shape_count(&entry->shape) * sizeof(float));
+        edited.values[count] = malloc(yoke_shape_count(&entry->shape) * sizeof(float));
         assert_ok(yoke_tensor_read(tensor, 0, yoke_shape_count(&entry->shape), edited.values[count]));
         if (edit)
             edit(entry, edited.values[count]);
-        count += entry->name != NULL;
+        if (entry->name)
+            count++;
+        else
+            free(edited.values[count]);
     }
     assert_ok(yoke_tensors_write(to, edited.entries, count, metadata, edited_values, &edited));
+    while (count > 0)
+        free(edited.values[--count]);
     yoke_tensors_close(file);
 }
