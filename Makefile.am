@@ -31,6 +31,7 @@ pkgconfig_DATA += yoke.pc
 include src/local.mk
 include src/io/local.mk
 include src/runtime/local.mk
+include src/comm/local.mk
 include src/infer/local.mk
 include codelets/local.mk
 include apps/local.mk

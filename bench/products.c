@@ -210,8 +210,10 @@ int main(void)
     static const int row_counts[] = {1, 5, 16, 80, 128, 640},
                      shapes[][2] = {{1024, 1024}, {4096, 1024}, {1024, 4096}};
     const char *kernels;
-    must(cpu_backend_choose(&station.backend, &kernels) == YOKE_OK, "choosing the kernels");
-    must(station.backend->open(&station) == YOKE_OK, "opening the back end");
+    const struct backend *backend;
+    must(cpu_backend_choose(&backend, &kernels) == YOKE_OK, "choosing the kernels");
+    must(backend->open(&station) == YOKE_OK, "opening the back end");
+    station.backend = backend;
     libxsmm_init();
     dnnl_engine_create(&dnn.engine, dnnl_cpu, 0);
     dnnl_stream_create(&dnn.stream, dnn.engine, dnnl_stream_default_flags);

@@ -4,6 +4,8 @@
 #include "signals.h"
 #include "start.h"
 
+#include "src/comm/comm.h"
+
 #include <yoke/trace.h>
 
 #include <fenv.h>
@@ -27,6 +29,8 @@ struct yoke_runtime {
     struct signal_handlers host_handlers;
     int depth; /* of yoke_runtime_begin */
     yoke_recording *recording;
+    struct comm comm;
+    struct runtime_service *service;
 
     atomic_long unfinished; /* of the tasks from runtime_submit */
     pthread_mutex_t mutex;
@@ -110,6 +114,7 @@ yoke_status yoke_runtime_create(const yoke_runtime_options *options, yoke_runtim
         return YOKE_FAIL(YOKE_ERROR_SYSTEM, "no memory for the runtime");
     *runtime = (yoke_runtime){.attached = starpu_is_initialized(),
                               .caller = pthread_self(),
+                              .comm = {.size = 1},
                               .mutex = PTHREAD_MUTEX_INITIALIZER,
                               .all_finished = PTHREAD_COND_INITIALIZER};
     yoke_status status = runtime->attached ? YOKE_OK : start(runtime, options, &devices);
@@ -134,8 +139,12 @@ yoke_status yoke_runtime_destroy(yoke_runtime *runtime)
 {
     if (!runtime)
         return YOKE_OK;
+    YOKE_TRY(yoke_runtime_begin(runtime));
+    runtime_await(runtime);
+    if (runtime->service)
+        runtime->service->destroy(runtime->service);
+    runtime->service = NULL;
     if (!runtime->attached) {
-        YOKE_TRY(yoke_runtime_begin(runtime));
         yoke_wait(runtime);
         stop_starpu(&runtime->driver);
         thread_state_restore(&runtime->as_host);
@@ -190,13 +199,38 @@ yoke_status yoke_runtime_begin(yoke_runtime *runtime)
     return YOKE_OK;
 }
 
-/* With no CPU worker to be, the caller has nothing better to do than to block in StarPU. */
+struct comm *runtime_comm(yoke_runtime *runtime)
+{
+    return &runtime->comm;
+}
+
+struct runtime_service **runtime_service(yoke_runtime *runtime)
+{
+    return &runtime->service;
+}
+
+static bool serve(yoke_runtime *runtime)
+{
+    return runtime->service && runtime->service->progress(runtime->service);
+}
+
+bool runtime_take_turn(yoke_runtime *runtime)
+{
+    const bool busy = serve(runtime);
+    if (runtime->caller_works)
+        starpu_driver_run_once(&runtime->driver);
+    else
+        sched_yield();
+    return busy;
+}
+
+/* With no CPU worker to be, and nothing to serve, the caller blocks in StarPU. */
 static void finish_all_tasks(yoke_runtime *runtime)
 {
+    while (serve(runtime) || (runtime->caller_works && starpu_task_nsubmitted() > 0))
+        runtime_take_turn(runtime);
     if (!runtime->caller_works)
         starpu_task_wait_for_all();
-    while (runtime->caller_works && starpu_task_nsubmitted() > 0)
-        starpu_driver_run_once(&runtime->driver);
 }
 
 void yoke_runtime_end(yoke_runtime *runtime)
@@ -221,10 +255,9 @@ yoke_status yoke_wait(yoke_runtime *runtime)
 yoke_status yoke_test(yoke_runtime *runtime, bool *done)
 {
     YOKE_TRY(yoke_runtime_begin(runtime));
-    if (runtime->caller_works)
-        starpu_driver_run_once(&runtime->driver);
+    runtime_take_turn(runtime);
     yoke_runtime_end(runtime);
-    *done = starpu_task_nsubmitted() == 0;
+    *done = !serve(runtime) && starpu_task_nsubmitted() == 0;
     return YOKE_OK;
 }
 
@@ -253,8 +286,8 @@ yoke_status runtime_submit(yoke_runtime *runtime, struct starpu_task *task)
 
 void runtime_await(yoke_runtime *runtime)
 {
-    while (runtime->caller_works && runtime->unfinished > 0)
-        starpu_driver_run_once(&runtime->driver);
+    while (serve(runtime) || (runtime->caller_works && runtime->unfinished > 0))
+        runtime_take_turn(runtime);
     pthread_mutex_lock(&runtime->mutex);
     while (runtime->unfinished > 0)
         pthread_cond_wait(&runtime->all_finished, &runtime->mutex);

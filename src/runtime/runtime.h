@@ -16,4 +16,22 @@ int runtime_worker_id(const yoke_runtime *runtime, int index);
 yoke_status runtime_submit(yoke_runtime *runtime, struct starpu_task *task);
 void runtime_await(yoke_runtime *runtime);
 
+struct comm *runtime_comm(yoke_runtime *runtime);
+
+/* Work that the calling thread does between tasks, such as driving MPI. */
+struct runtime_service {
+    bool (*progress)(struct runtime_service *service); /* returns whether any is left */
+    void (*destroy)(struct runtime_service *service);
+};
+
+/* The runtime has one, at first NULL, and destroys it while StarPU still runs. */
+struct runtime_service **runtime_service(yoke_runtime *runtime);
+/* One turn of the service and of the caller's worker; returns whether the service has work left. */
+bool runtime_take_turn(yoke_runtime *runtime);
+
+/* Runs part 0 .. parts - 1 of a job on all cores, waits, and returns the first failure. */
+typedef yoke_status parallel_part(void *context, int64_t part);
+yoke_status runtime_parallel(yoke_runtime *runtime, const char *name, int64_t parts, parallel_part *run,
+                             void *context);
+
 #endif

@@ -1,0 +1,45 @@
+/* Messages between ranks, all from the calling thread. Without MPI there is one rank, and all this still
+ * works.
+ *
+ * A rank that fails on its own must not leave the others waiting. So each blocking call starts by asking
+ * whether any rank has failed, and a public call ends with comm_finish, which answers that question. */
+#ifndef YOKE_SRC_COMM_H
+#define YOKE_SRC_COMM_H
+
+#include <yoke/kernel.h>
+#include <yoke/status.h>
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct comm {
+    int rank, size;
+    bool failure_shared; /* the current public call has failed, and all ranks know */
+    struct comm_state *state;
+};
+
+/* Gives every rank the status and message of the lowest rank that failed. */
+yoke_status comm_finish(struct comm *comm, yoke_status status);
+
+/* In place. Every rank gets the same bits. */
+yoke_status comm_reduce(struct comm *comm, double *values, int count, yoke_reduction reduction);
+/* all[rank] = that rank's `mine`. */
+yoke_status comm_gather_all(struct comm *comm, int64_t mine, int64_t *all);
+/* Rank r gets items send_starts[r] .. send_starts[r + 1] - 1, and what it sends arrives likewise. */
+yoke_status comm_all_to_all(struct comm *comm, size_t item_bytes, const void *send,
+                            const int64_t *send_starts, void *receive, const int64_t *receive_starts);
+/* Finds receive_starts from the other ranks' send_starts. */
+yoke_status comm_swap_starts(struct comm *comm, const int64_t *send_starts, int64_t *receive_starts);
+
+/* Non-blocking forms, for more than one rank. All ranks start them in the same order. The arrays must last
+ * until comm_test returns true, which also frees the request. NULL means that there was no memory. */
+struct comm_request;
+struct comm_request *comm_start_reduce(struct comm *comm, double *values, int count,
+                                       yoke_reduction reduction);
+/* Only ranks that have items for each other exchange messages. */
+struct comm_request *comm_start_exchange(struct comm *comm, const double *send, const int64_t *send_starts,
+                                         double *receive, const int64_t *receive_starts);
+bool comm_test(struct comm_request *request);
+
+#endif
