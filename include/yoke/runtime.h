@@ -23,6 +23,8 @@ typedef struct yoke_runtime_options {
     const char *scheduler;       /* STARPU_SCHED overrides it; NULL: hybrid-alpha. Ignored when attaching */
     int cores;                   /* CPU workers; 0: one for each core that the process may use. Ditto */
     const char *trace_directory; /* gets paje.trace when the runtime is destroyed; NULL: no trace */
+    const void *communicator;    /* points to the MPI_Comm of the ranks that work together; NULL: alone */
+    bool join_launcher;          /* without `communicator`: all the ranks that mpirun or srun started */
 } yoke_runtime_options;
 
 typedef struct yoke_worker {
@@ -41,6 +43,12 @@ YOKE_API yoke_status yoke_runtime_destroy(yoke_runtime *runtime);
 YOKE_API const char *yoke_runtime_scheduler(const yoke_runtime *runtime);
 /* The workers that Yoke uses; the array stays the runtime's. */
 YOKE_API const yoke_worker *yoke_runtime_workers(const yoke_runtime *runtime, int *count);
+
+/* This process's rank among those that share the runtime. `ranks` may be NULL. */
+YOKE_API int yoke_runtime_rank(const yoke_runtime *runtime, int *ranks);
+/* All ranks call this after work that may have failed on some of them only, such as reading a file. Each gets
+ * the status and the message of the lowest rank that failed. */
+YOKE_API yoke_status yoke_runtime_agree(yoke_runtime *runtime, yoke_status status);
 
 /* The program's own tasks run between these two, which nest. The outermost end waits for them. */
 YOKE_API yoke_status yoke_runtime_begin(yoke_runtime *runtime);

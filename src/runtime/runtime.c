@@ -168,6 +168,18 @@ const yoke_worker *yoke_runtime_workers(const yoke_runtime *runtime, int *count)
     return runtime->workers;
 }
 
+int yoke_runtime_rank(const yoke_runtime *runtime, int *ranks)
+{
+    if (ranks)
+        *ranks = runtime->comm.size;
+    return runtime->comm.rank;
+}
+
+yoke_status yoke_runtime_agree(yoke_runtime *runtime, yoke_status status)
+{
+    return comm_finish(&runtime->comm, status);
+}
+
 uint32_t runtime_where(const yoke_runtime *runtime)
 {
     return runtime->where;
