@@ -2,7 +2,7 @@
 ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -include config.h -I$(srcdir)/include -I$(srcdir) $(STARPU_CFLAGS) $(JANSSON_CFLAGS) \
-	$(CMOCKA_CFLAGS)
+	$(HWLOC_CFLAGS) $(MPI_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=gnu11 -Wall -Wextra $(WERROR) -fvisibility=hidden -pthread
 
 lib_LTLIBRARIES =
@@ -40,4 +40,5 @@ include bench/infer.mk
 include tests/io/local.mk
 include tests/commands/local.mk
 include tests/infer/local.mk
+include tests/ranks/local.mk
 endif

@@ -20,16 +20,21 @@ AM_CONDITIONAL([WITH_LIBRARY], [test "$enable_plugin_only" = no])
 
 YOKE_STARPU
 YOKE_PLUGIN
-have_opencl=no have_cuda=no
+have_opencl=no have_cuda=no have_mpi=no have_metis=no
 AS_IF([test "$enable_plugin_only" = no], [
     PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11])
     AC_CHECK_LIB([csv], [csv_parse], [AC_SUBST([CSV_LIBS], [-lcsv])],
         [AC_MSG_ERROR([libcsv was not found: install it (libcsv-dev on Debian)])])
+    PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.1])
+    YOKE_MPI
+    YOKE_METIS
     YOKE_OPENCL
     YOKE_CUDA
 ])
 AM_CONDITIONAL([WITH_OPENCL], [test "$have_opencl" = yes])
 AM_CONDITIONAL([WITH_CUDA], [test "$have_cuda" = yes])
+AM_CONDITIONAL([WITH_MPI], [test "$have_mpi" = yes])
+AM_CONDITIONAL([WITH_METIS], [test "$have_metis" = yes])
 AM_CONDITIONAL([WITH_X86], [test "$host_cpu" = x86_64])
 
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
@@ -44,6 +49,8 @@ Yoke $PACKAGE_VERSION
   plugin only      $enable_plugin_only
   OpenCL, CLBlast  $have_opencl
   CUDA, cuBLAS     $have_cuda
+  MPI              $have_mpi
+  METIS            $have_metis
   traces (FxT)     $have_fxt
   tests (cmocka)   $have_cmocka
 SUMMARY

@@ -34,7 +34,8 @@ typedef struct yoke_worker {
 } yoke_worker;
 
 /* `options` may be NULL. Unless it attaches, a process has one runtime at a time, and creating it changes
- * environment variables for a moment: no other thread may use them meanwhile. */
+ * environment variables for a moment: no other thread may use them meanwhile.
+ * All ranks create and destroy it together, and fail together. If it initialised MPI, it finalises it. */
 YOKE_API yoke_status yoke_runtime_create(const yoke_runtime_options *options, yoke_runtime **runtime);
 /* Destroy its models first. NULL is allowed. Fails on another thread, or if a trace cannot be written. */
 YOKE_API yoke_status yoke_runtime_destroy(yoke_runtime *runtime);

@@ -2,7 +2,8 @@
  * works.
  *
  * A rank that fails on its own must not leave the others waiting. So each blocking call starts by asking
- * whether any rank has failed, and a public call ends with comm_finish, which answers that question. */
+ * whether any rank has failed, and a public call ends with comm_finish, which answers that question. So
+ * public calls must not nest: a rank that failed sooner would answer the inner one and miss the outer. */
 #ifndef YOKE_SRC_COMM_H
 #define YOKE_SRC_COMM_H
 
@@ -15,9 +16,24 @@
 
 struct comm {
     int rank, size;
-    bool failure_shared; /* the current public call has failed, and all ranks know */
+    int node_rank, node_size; /* among the ranks that share this one's memory */
+    bool failure_shared;      /* the current public call has failed, and all ranks know */
+    struct {
+        yoke_status status;
+        char message[2048];
+    } failure;
+    /* Blocking calls repeat this, as other ranks may first need this one's tasks and messages. NULL: yield.
+     */
+    void (*while_waiting)(void *context);
+    void *waiting_context;
     struct comm_state *state;
 };
+
+/* The arguments are those of yoke_runtime_options. All ranks call both. */
+yoke_status comm_open(struct comm *comm, const void *communicator, bool join_launcher);
+/* Returns once all ranks are here. Meanwhile the blocking calls of the others fail, rather than hang. */
+void comm_await_closing(struct comm *comm);
+void comm_close(struct comm *comm);
 
 /* Gives every rank the status and message of the lowest rank that failed. */
 yoke_status comm_finish(struct comm *comm, yoke_status status);
@@ -26,6 +42,8 @@ yoke_status comm_finish(struct comm *comm, yoke_status status);
 yoke_status comm_reduce(struct comm *comm, double *values, int count, yoke_reduction reduction);
 /* all[rank] = that rank's `mine`. */
 yoke_status comm_gather_all(struct comm *comm, int64_t mine, int64_t *all);
+/* The same among the ranks of each node, by node_rank. */
+yoke_status comm_gather_node(struct comm *comm, const void *mine, int bytes, void *all);
 /* Rank r gets items send_starts[r] .. send_starts[r + 1] - 1, and what it sends arrives likewise. */
 yoke_status comm_all_to_all(struct comm *comm, size_t item_bytes, const void *send,
                             const int64_t *send_starts, void *receive, const int64_t *receive_starts);

@@ -23,6 +23,8 @@ enum paje_kind {
 /* Begins the alias of a task's value in a merged trace, so that it cannot be taken for one of StarPU's
  * states. */
 #define PAJE_TASK_PREFIX "task:"
+/* The text of an event that all ranks record at the same moment. */
+#define PAJE_MEETING "ranks_meet"
 
 enum { PAJE_MAX_FIELDS = 24 };
 
@@ -44,11 +46,15 @@ yoke_status paje_read(const char *path, paje_line_reader *read, void *context);
 /* 0xRRGGBB, from a VALUE line. StarPU writes 0 to 1, but 0 to 255 for a codelet's own colour. */
 uint32_t paje_colour(const struct paje_line *line);
 
+/* The time of PAJE_MEETING, or 0 if the trace has none. */
+yoke_status paje_meeting_time(const char *path, double *ms);
+
 /* Writes one trace from those of all ranks, added in order, and gives each kernel a colour of its own. */
 struct paje_merger;
 /* NULL if there is no memory. */
 struct paje_merger *paje_merger_create(FILE *stream, int ranks);
-yoke_status paje_merger_add(struct paje_merger *merger, const char *path);
+/* `delay_ms` is added to the rank's times. */
+yoke_status paje_merger_add(struct paje_merger *merger, const char *path, double delay_ms);
 /* NULL is allowed. */
 void paje_merger_free(struct paje_merger *merger);
 

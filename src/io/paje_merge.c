@@ -5,8 +5,10 @@
 #include "src/io/paje.h"
 
 #include "src/io/input.h"
+#include "src/io/text.h"
 
 #include <jansson.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,6 +22,7 @@ struct paje_merger {
     json_t *colours; /* by the kernel's name */
     json_t *defined; /* "type name" for each task value written */
     int palette_used;
+    double delay_ms;
 };
 
 /* Bit i: field i names a container or a link, so it must differ between ranks. */
@@ -39,7 +42,13 @@ static void write_line(const struct paje_merger *merger, const struct paje_line 
     if (root && merger->rank > 0)
         return;
     fprintf(merger->stream, "%d", line->kind);
-    for (int i = 0; i < line->count; i++) {
+    const bool delayed = merger->delay_ms > 0 && line->kind > PAJE_VALUE && line->count > 0 && !root;
+    if (delayed) {
+        /* In whole numbers, as the host's locale may have a decimal comma. */
+        const long long nanoseconds = llround((plain_number(line->fields[0]) + merger->delay_ms) * 1e6);
+        fprintf(merger->stream, "\t%lld.%06lld", nanoseconds / 1000000, nanoseconds % 1000000);
+    }
+    for (int i = delayed; i < line->count; i++) {
         const char *field = line->fields[i];
         const bool task_name = is_task(line) && i == 3;
         const char *quote = task_name || !*field || strpbrk(field, " #'%") ? "\"" : "";
@@ -123,16 +132,30 @@ static yoke_status merge_line(void *context, const struct paje_line *line)
     return YOKE_OK;
 }
 
+static yoke_status note_meeting(void *ms, const struct paje_line *line)
+{
+    if (line->kind == PAJE_EVENT && strcmp(line->fields[3], PAJE_MEETING) == 0)
+        *(double *)ms = plain_number(line->fields[0]);
+    return YOKE_OK;
+}
+
+yoke_status paje_meeting_time(const char *path, double *ms)
+{
+    *ms = 0;
+    return paje_read(path, note_meeting, ms);
+}
+
 struct paje_merger *paje_merger_create(FILE *stream, int ranks)
 {
     struct paje_merger *merger = malloc(sizeof *merger);
     if (merger)
-        *merger = (struct paje_merger){stream, 0, ranks, json_object(), json_object(), json_object(), 0};
+        *merger = (struct paje_merger){stream, 0, ranks, json_object(), json_object(), json_object(), 0, 0};
     return merger;
 }
 
-yoke_status paje_merger_add(struct paje_merger *merger, const char *path)
+yoke_status paje_merger_add(struct paje_merger *merger, const char *path, double delay_ms)
 {
+    merger->delay_ms = delay_ms;
     YOKE_TRY(paje_read(path, merge_line, merger));
     merger->rank++;
     return YOKE_OK;

@@ -19,6 +19,10 @@ yoke_status devices_check_present(const struct device_choice *choice, uint32_t p
 yoke_device worker_device(int worker_id);
 uint32_t device_where(yoke_device device);
 
+/* As many as StarPU will list when it starts. */
+int cuda_device_count(void);
+int opencl_device_count(void);
+
 bool opencl_accelerator_exists(void);
 bool opencl_worker_is_cpu(int worker_id);
 

@@ -1,6 +1,11 @@
 /* The answers of opencl.c in a build without OpenCL. */
 #include "devices.h"
 
+int opencl_device_count(void)
+{
+    return 0;
+}
+
 bool opencl_accelerator_exists(void)
 {
     return false;

@@ -3,10 +3,9 @@
 
 #include "signals.h"
 #include "start.h"
+#include "trace.h"
 
 #include "src/comm/comm.h"
-
-#include <yoke/trace.h>
 
 #include <fenv.h>
 #include <pthread.h>
@@ -17,12 +16,14 @@
 
 /* What being a worker changes in a thread. Hosts trap floating-point exceptions that kernels may raise. */
 struct thread_state {
-    cpu_set_t cores[8]; /* up to 8192 hardware threads */
+    struct cpu_mask cores;
     fenv_t floating_point;
 };
 
 struct yoke_runtime {
     bool attached, caller_works;
+    bool crowded;   /* workers share a core, with each other or with another rank's */
+    int yield_hook; /* StarPU's id for it, if crowded and not attached */
     pthread_t caller;
     struct starpu_driver driver;
     struct thread_state as_host, as_worker;
@@ -46,33 +47,42 @@ static atomic_bool started_by_yoke;
 
 static void thread_state_save(struct thread_state *state)
 {
-    sched_getaffinity(0, sizeof state->cores, state->cores);
+    sched_getaffinity(0, sizeof state->cores, state->cores.words);
     fegetenv(&state->floating_point);
 }
 
 static void thread_state_restore(const struct thread_state *state)
 {
-    sched_setaffinity(0, sizeof state->cores, state->cores);
+    sched_setaffinity(0, sizeof state->cores, state->cores.words);
     fesetenv(&state->floating_point);
 }
 
-static yoke_status start(yoke_runtime *runtime, const yoke_runtime_options *options,
-                         const struct device_choice *devices)
+/* StarPU's idle workers spin, and would keep a shared core from the one that has work. */
+static unsigned yield_core(void *unused)
 {
-    if (options->trace_directory)
-        YOKE_TRY(yoke_recording_start(options->trace_directory, &runtime->recording));
+    (void)unused;
+    sched_yield();
+    return true;
+}
+
+static yoke_status start(yoke_runtime *runtime, const yoke_runtime_options *options,
+                         const struct device_choice *devices, const struct node_share *share)
+{
     char thread_name[16];
     pthread_getname_np(runtime->caller, thread_name, sizeof thread_name);
     thread_state_save(&runtime->as_host);
     signals_save(&runtime->host_handlers);
     fesetenv(FE_DFL_ENV);
-    const yoke_status status = start_starpu(options, devices, &runtime->driver);
+    const yoke_status status = start_starpu(options, devices, share, &runtime->driver);
     thread_state_save(&runtime->as_worker);
     thread_state_restore(&runtime->as_host);
     signals_take_back(&runtime->host_handlers);
     pthread_setname_np(runtime->caller, thread_name);
     YOKE_TRY(status);
     runtime->caller_works = starpu_cpu_worker_get_count() > 0;
+    runtime->crowded = share->crowded || (int)starpu_worker_get_count() > share->cores;
+    if (runtime->crowded)
+        runtime->yield_hook = starpu_progression_hook_register(yield_core, NULL);
     starpu_pause();
     started_by_yoke = true;
     return YOKE_OK;
@@ -92,11 +102,8 @@ static void list_workers(yoke_runtime *runtime, const struct device_choice *devi
         }
 }
 
-yoke_status yoke_runtime_create(const yoke_runtime_options *options, yoke_runtime **created)
+static yoke_status check_options(const yoke_runtime_options *options)
 {
-    *created = NULL;
-    const yoke_runtime_options defaults = {0};
-    options = options ? options : &defaults;
     if (started_by_yoke)
         return YOKE_FAIL(YOKE_ERROR_INPUT,
                          "this process already has a Yoke runtime: share it, or destroy it");
@@ -106,32 +113,98 @@ yoke_status yoke_runtime_create(const yoke_runtime_options *options, yoke_runtim
     if (options->trace_directory && starpu_is_initialized())
         return YOKE_FAIL(YOKE_ERROR_INPUT, "StarPU is already running, so it is too late to record a trace: "
                                            "call yoke_recording_start before starting it");
+    return YOKE_OK;
+}
+
+static yoke_status start_recording(const yoke_runtime_options *options, const struct comm *comm,
+                                   yoke_recording **recording)
+{
+    if (!options->trace_directory)
+        return YOKE_OK;
+    return comm->state ? recording_start(options->trace_directory, comm->rank, comm->size, recording)
+                       : yoke_recording_start(options->trace_directory, recording);
+}
+
+/* This rank's part. Once StarPU runs it sets `created`, even if it then fails. */
+static yoke_status create(const yoke_runtime_options *options, struct comm *comm, yoke_runtime **created)
+{
+    YOKE_TRY(check_options(options));
     struct device_choice devices;
     YOKE_TRY(devices_choose(options->devices, &devices));
+    struct node_share share;
+    YOKE_TRY(node_share_find(comm, &share));
 
     yoke_runtime *runtime = malloc(sizeof *runtime);
     if (!runtime)
         return YOKE_FAIL(YOKE_ERROR_SYSTEM, "no memory for the runtime");
     *runtime = (yoke_runtime){.attached = starpu_is_initialized(),
                               .caller = pthread_self(),
-                              .comm = {.size = 1},
                               .mutex = PTHREAD_MUTEX_INITIALIZER,
                               .all_finished = PTHREAD_COND_INITIALIZER};
-    yoke_status status = runtime->attached ? YOKE_OK : start(runtime, options, &devices);
+    yoke_status status = start_recording(options, comm, &runtime->recording);
+    if (status == YOKE_OK && !runtime->attached)
+        status = start(runtime, options, &devices, &share);
     if (status != YOKE_OK) {
         yoke_recording_discard(runtime->recording);
         free(runtime);
         return status;
     }
+    *created = runtime;
     list_workers(runtime, &devices);
-    status = devices_check_present(&devices, runtime->where);
-    if (status == YOKE_OK) {
+    return devices_check_present(&devices, runtime->where);
+}
+
+/* Follows yoke_runtime_begin. */
+static void stop(yoke_runtime *runtime)
+{
+    runtime_await(runtime);
+    if (runtime->service)
+        runtime->service->destroy(runtime->service);
+    runtime->service = NULL;
+    if (runtime->attached)
+        return;
+    yoke_wait(runtime);
+    if (runtime->crowded)
+        starpu_progression_hook_deregister(runtime->yield_hook);
+    stop_starpu(&runtime->driver);
+    thread_state_restore(&runtime->as_host);
+    started_by_yoke = false;
+}
+
+static void work_while_waiting(void *context)
+{
+    yoke_runtime *runtime = context;
+    if (runtime->attached || runtime->depth > 0)
+        runtime_take_turn(runtime);
+    else
+        sched_yield();
+}
+
+yoke_status yoke_runtime_create(const yoke_runtime_options *options, yoke_runtime **created)
+{
+    *created = NULL;
+    const yoke_runtime_options defaults = {0};
+    options = options ? options : &defaults;
+    struct comm comm;
+    YOKE_TRY(comm_open(&comm, options->communicator, options->join_launcher));
+    yoke_runtime *runtime = NULL;
+    const yoke_status status = comm_finish(&comm, create(options, &comm, &runtime));
+    if (runtime && status == YOKE_OK) {
+        if (comm.size > 1)
+            recording_mark_meeting(runtime->recording);
+        runtime->comm = comm;
+        runtime->comm.while_waiting = work_while_waiting;
+        runtime->comm.waiting_context = runtime;
         *created = runtime;
         return YOKE_OK;
     }
-    yoke_recording_discard(runtime->recording);
-    runtime->recording = NULL;
-    yoke_runtime_destroy(runtime);
+    if (runtime) {
+        yoke_runtime_begin(runtime);
+        stop(runtime);
+        yoke_recording_discard(runtime->recording);
+        free(runtime);
+    }
+    comm_close(&comm);
     return status;
 }
 
@@ -140,17 +213,12 @@ yoke_status yoke_runtime_destroy(yoke_runtime *runtime)
     if (!runtime)
         return YOKE_OK;
     YOKE_TRY(yoke_runtime_begin(runtime));
-    runtime_await(runtime);
-    if (runtime->service)
-        runtime->service->destroy(runtime->service);
-    runtime->service = NULL;
-    if (!runtime->attached) {
-        yoke_wait(runtime);
-        stop_starpu(&runtime->driver);
-        thread_state_restore(&runtime->as_host);
-        started_by_yoke = false;
-    }
-    const yoke_status status = yoke_recording_finish(runtime->recording);
+    stop(runtime);
+    struct comm *comm = &runtime->comm;
+    comm->while_waiting = NULL;
+    comm_await_closing(comm);
+    const yoke_status status = comm_finish(comm, yoke_recording_finish(runtime->recording));
+    comm_close(comm);
     free(runtime);
     return status;
 }
@@ -230,7 +298,7 @@ bool runtime_take_turn(yoke_runtime *runtime)
 {
     const bool busy = serve(runtime);
     if (runtime->caller_works)
-        starpu_driver_run_once(&runtime->driver);
+        starpu_driver_run_once(&runtime->driver); /* when crowded, this yields through the hook */
     else
         sched_yield();
     return busy;

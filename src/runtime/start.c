@@ -2,14 +2,13 @@
 #include "start.h"
 
 #include "environment.h"
+#include "home.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 const char *yoke_sched_lib(void)
 {
@@ -56,29 +55,6 @@ static yoke_status choose_policy(const char *name, struct environment *changes)
     return YOKE_OK;
 }
 
-/* StarPU aborts if it cannot keep its bus calibration. It creates missing folders itself. */
-static yoke_status check_home(void)
-{
-    static const char *const variables[] = {"STARPU_PERF_MODEL_DIR", "XDG_CACHE_HOME", "STARPU_HOME", "HOME"};
-    for (size_t i = 0; i < sizeof variables / sizeof *variables; i++) {
-        const char *home = getenv(variables[i]);
-        if (!home)
-            continue;
-        char folder[PATH_MAX];
-        snprintf(folder, sizeof folder, "%s%s/%s", *home && *home != '/' ? "./" : "", home,
-                 i == 0 ? "" : ".starpu/sampling/");
-        char *slash;
-        while (access(folder, F_OK) != 0 && errno == ENOENT && (slash = strrchr(folder, '/')))
-            slash[slash == folder] = '\0';
-        if (access(folder, W_OK | X_OK) == 0)
-            break;
-        return YOKE_FAIL(YOKE_ERROR_SYSTEM,
-                         "StarPU cannot write its files in %s (%s): set %s to another folder", home,
-                         strerror(errno), i < 3 ? variables[i] : "STARPU_HOME");
-    }
-    return YOKE_OK;
-}
-
 static void choose_workers(const struct device_choice *devices, int cores, struct starpu_conf *conf,
                            struct environment *changes)
 {
@@ -108,7 +84,10 @@ static void choose_workers(const struct device_choice *devices, int cores, struc
 
 static yoke_status initialise(struct starpu_conf *conf, struct starpu_driver *caller)
 {
+    int lock;
+    YOKE_TRY(home_lock(&lock));
     const int error = starpu_init(conf);
+    home_unlock(lock);
     /* With no worker at all, the caller's check names the device that is missing. */
     if (error == -ENODEV)
         return YOKE_OK;
@@ -127,10 +106,10 @@ void stop_starpu(struct starpu_driver *caller)
 }
 
 static yoke_status start(const yoke_runtime_options *options, const struct device_choice *devices,
-                         const char *policy, struct starpu_driver *caller, struct environment *changes)
+                         const struct node_share *share, const char *policy, struct starpu_driver *caller,
+                         struct environment *changes)
 {
     YOKE_TRY(choose_policy(policy, changes));
-    YOKE_TRY(check_home());
     environment_default(changes, "STARPU_SILENT", "1");
 
     struct starpu_conf conf;
@@ -141,6 +120,7 @@ static yoke_status start(const yoke_runtime_options *options, const struct devic
     conf.not_launched_drivers = caller;
     conf.n_not_launched_drivers = 1;
     choose_workers(devices, options->cores, &conf, changes);
+    node_share_apply(share, &conf);
     YOKE_TRY(initialise(&conf, caller));
     if (!starpu_is_initialized())
         return devices_check_present(devices, 0);
@@ -149,6 +129,7 @@ static yoke_status start(const yoke_runtime_options *options, const struct devic
     if (conf.ncpus < 0 && starpu_cpu_worker_get_count() == 0) {
         stop_starpu(caller);
         conf.ncpus = 1;
+        conf.reserve_ncpus = 0;
         YOKE_TRY(initialise(&conf, caller));
     }
     const char *running = starpu_sched_get_sched_policy()->policy_name;
@@ -159,7 +140,7 @@ static yoke_status start(const yoke_runtime_options *options, const struct devic
 }
 
 yoke_status start_starpu(const yoke_runtime_options *options, const struct device_choice *devices,
-                         struct starpu_driver *caller)
+                         const struct node_share *share, struct starpu_driver *caller)
 {
     const char *variable = nonempty_variable("STARPU_SCHED");
     char policy[128];
@@ -168,7 +149,7 @@ yoke_status start_starpu(const yoke_runtime_options *options, const struct devic
              : options->scheduler ? options->scheduler
                                   : "hybrid-alpha");
     struct environment changes = {0};
-    const yoke_status status = start(options, devices, policy, caller, &changes);
+    const yoke_status status = start(options, devices, share, policy, caller, &changes);
     environment_restore(&changes);
     return status;
 }

@@ -1,12 +1,16 @@
 /* Records a run with FxT and turns the record into DIRECTORY/paje.trace.
  *
  * Each rank works in DIRECTORY/rank-N. StarPU's converter prints and aborts, so it runs as a program. */
-#include <yoke/runtime.h>
-#include <yoke/trace.h>
+#include "trace.h"
 
 #include "src/io/input.h"
 #include "src/io/paje.h"
 #include "src/runtime/environment.h"
+#include "src/runtime/home.h"
+
+#include <yoke/runtime.h>
+
+#include <starpu.h>
 
 #include <errno.h>
 #include <fcntl.h>
@@ -30,6 +34,7 @@ enum { MAX_DIRECTORY_BYTES = 960 };
 struct yoke_recording {
     char directory[MAX_DIRECTORY_BYTES]; /* absolute, as the program may change its own */
     int rank, ranks;
+    bool met; /* every rank has recorded PAJE_MEETING */
     struct environment changes;
 };
 
@@ -59,19 +64,6 @@ static yoke_status open_trace(const yoke_recording *recording, yoke_output **out
 static yoke_status cannot_record(const char *directory)
 {
     return YOKE_FAIL(YOKE_ERROR_SYSTEM, "%s: cannot write a trace there: %m", directory);
-}
-
-/* As mkdir -p. False sets errno. */
-static bool make_folders(const char *path)
-{
-    char parent[PATH_MAX];
-    for (size_t end = 1; end <= strlen(path); end++)
-        if (path[end] == '/' || !path[end]) {
-            snprintf(parent, sizeof parent, "%.*s", (int)end, path);
-            if (mkdir(parent, 0777) != 0 && errno != EEXIST)
-                return false;
-        }
-    return true;
 }
 
 /* Counts this rank's records that are not empty, and lists those first. Call globfree afterwards. */
@@ -124,7 +116,7 @@ static yoke_status prepare_folder(yoke_recording *recording, const char *directo
     return status;
 }
 
-yoke_status yoke_recording_start(const char *directory, yoke_recording **started)
+yoke_status recording_start(const char *directory, int rank, int ranks, yoke_recording **started)
 {
     *started = NULL;
     if (!YOKE_WITH_FXT)
@@ -134,7 +126,8 @@ yoke_status yoke_recording_start(const char *directory, yoke_recording **started
     yoke_recording *recording = calloc(1, sizeof *recording);
     if (!recording)
         return out_of_memory(directory);
-    recording->rank = yoke_launcher_rank(&recording->ranks);
+    recording->rank = rank;
+    recording->ranks = ranks;
     const yoke_status status = prepare_folder(recording, directory);
     if (status != YOKE_OK) {
         free(recording);
@@ -146,6 +139,21 @@ yoke_status yoke_recording_start(const char *directory, yoke_recording **started
     environment_set(&recording->changes, "STARPU_GENERATE_TRACE", "0");
     *started = recording;
     return YOKE_OK;
+}
+
+yoke_status yoke_recording_start(const char *directory, yoke_recording **started)
+{
+    int ranks;
+    const int rank = yoke_launcher_rank(&ranks);
+    return recording_start(directory, rank, ranks, started);
+}
+
+void recording_mark_meeting(yoke_recording *recording)
+{
+    if (!recording)
+        return;
+    recording->met = true;
+    starpu_fxt_trace_user_event_string(PAJE_MEETING);
 }
 
 /* Returns 0 or an errno. The tool's own paths have room for 256 bytes, so it runs inside the folder. */
@@ -199,14 +207,27 @@ static yoke_status convert(const yoke_recording *recording)
     return YOKE_OK;
 }
 
+/* Each rank's clock starts with its StarPU. Delays make them all read the same at the meeting. */
+static yoke_status add_parts(const yoke_recording *recording, struct paje_merger *merger)
+{
+    double *met_ms = calloc(recording->ranks, sizeof *met_ms), latest_ms = 0;
+    yoke_status status = merger && met_ms ? YOKE_OK : out_of_memory(recording->directory);
+    for (int rank = 0; met_ms && recording->met && rank < recording->ranks && status == YOKE_OK; rank++) {
+        status = paje_meeting_time(rank_path(recording, rank, PART).text, &met_ms[rank]);
+        latest_ms = met_ms[rank] > latest_ms ? met_ms[rank] : latest_ms;
+    }
+    for (int rank = 0; met_ms && rank < recording->ranks && status == YOKE_OK; rank++)
+        status = paje_merger_add(merger, rank_path(recording, rank, PART).text, latest_ms - met_ms[rank]);
+    free(met_ms);
+    return status;
+}
+
 static yoke_status merge(const yoke_recording *recording)
 {
     yoke_output *output;
     YOKE_TRY(open_trace(recording, &output));
     struct paje_merger *merger = paje_merger_create(yoke_output_stream(output), recording->ranks);
-    yoke_status status = merger ? YOKE_OK : out_of_memory(recording->directory);
-    for (int rank = 0; rank < recording->ranks && status == YOKE_OK; rank++)
-        status = paje_merger_add(merger, rank_path(recording, rank, PART).text);
+    const yoke_status status = add_parts(recording, merger);
     paje_merger_free(merger);
     if (status == YOKE_OK)
         return yoke_output_commit(output);

@@ -8,9 +8,7 @@
 #include <string.h>
 
 #define PLAIN_PROGRAM "\"$YOKE_BUILD_DIR/tests/commands/plain_program\""
-#define TWO_RANKS                                                                               \
-    "OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_btl=self,vader mpirun " \
-    "--oversubscribe -n 2 "
+#define TWO_RANKS "mpirun -n 2 "
 
 static inline void need_program(const char *name, const char *reason)
 {

@@ -1,0 +1,7 @@
+/* What a build without CUDA knows of its devices. */
+#include "devices.h"
+
+int cuda_device_count(void)
+{
+    return 0;
+}

@@ -1,0 +1,74 @@
+/* Whole programs under mpirun: Yoke starting MPI itself, and the counting of tests on several ranks. */
+#include "tests/support/support.h"
+
+#define JOINING "\"$YOKE_BUILD_DIR/tests/ranks/joining_program\""
+#define FAILING "\"$YOKE_BUILD_DIR/tests/ranks/failing_program\""
+
+static void need_mpirun(void)
+{
+    if (!YOKE_WITH_MPI || run_command("command -v mpirun").status != 0)
+        skip_because("no MPI");
+}
+
+static void without_a_launcher_mpi_is_not_started(void **state)
+{
+    (void)state;
+    /* Open MPI cannot start with this setting. */
+    const struct command_result result = run_command("OMPI_MCA_pml=absent " JOINING);
+    assert_string_equal(result.out, "rank 0 of 1\n");
+    assert_int_equal(result.status, 0);
+}
+
+static void ranks_join_under_any_binding_with_no_calibration_yet(void **state)
+{
+    (void)state;
+    need_mpirun();
+    const char *const bindings[] = {"none", "socket:overload-allowed", "core:overload-allowed"};
+    for (int i = 0; i < 3; i++) {
+        const struct command_result result =
+            run_command("XDG_CACHE_HOME=$PWD/new-%d mpirun -n 3 --bind-to %s " JOINING, i, bindings[i]);
+        assert_contains(result.out, "rank 0 of 3", "rank 1 of 3", "rank 2 of 3");
+        assert_string_equal(result.err, "");
+        assert_int_equal(result.status, 0);
+    }
+}
+
+static void one_ranks_failure_is_the_jobs_exit_status(void **state)
+{
+    (void)state;
+    need_mpirun();
+    const struct command_result result = run_command("mpirun -n 2 " JOINING " 1");
+    assert_contains(result.out, "rank 1 gave up");
+    assert_int_equal(result.status, YOKE_ERROR_NUMERICAL);
+}
+
+static void a_foreign_launcher_is_refused(void **state)
+{
+    (void)state;
+    const struct command_result result = run_command("PMI_RANK=0 PMI_SIZE=2 " JOINING);
+    assert_contains(result.out, YOKE_WITH_MPI ? "2 ranks were launched, but MPI sees 1" : "without MPI");
+    assert_int_equal(result.status, YOKE_ERROR_INPUT);
+}
+
+static void a_case_that_fails_on_one_rank_counts_as_failed(void **state)
+{
+    (void)state;
+    need_mpirun();
+    assert_int_not_equal(run_command("unset YOKE_TEST_RANKS; " FAILING " >inner.log 2>&1").status, 0);
+    const struct command_result result = run_command(
+        "echo :test-result: FAIL >inner.trs; \"$YOKE_SOURCE_DIR/tests/support/summary\" . | tail -1; "
+        "grep -o 'rank 2 objects' inner.log");
+    assert_string_equal(result.out, "3 passed, 1 failed, 2 skipped\nrank 2 objects\n");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(without_a_launcher_mpi_is_not_started),
+        cmocka_unit_test(ranks_join_under_any_binding_with_no_calibration_yet),
+        cmocka_unit_test(one_ranks_failure_is_the_jobs_exit_status),
+        cmocka_unit_test(a_foreign_launcher_is_refused),
+        cmocka_unit_test(a_case_that_fails_on_one_rank_counts_as_failed),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
