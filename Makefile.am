@@ -23,8 +23,15 @@ EXTRA_DIST = LICENSE README.md docs quickstart scripts
 include schedulers/local.mk
 include schedulers/fusion.mk
 include tests/support/local.mk
+
+if WITH_SIMGRID
+include bench/simulate/local.mk
+include tests/simulation/local.mk
+else
+include bench/overhead.mk
 include tests/schedulers/local.mk
 include tests/fusion/local.mk
+endif
 
 if WITH_LIBRARY
 pkgconfig_DATA += yoke.pc

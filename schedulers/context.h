@@ -16,6 +16,7 @@ struct entry {
     struct kernel *kernel; /* NULL if the task is tagged, or is not being timed */
     device_set allowed;
     bool stays; /* only a stalled lane loses it */
+    bool in_burst;
     double queued_at;
 };
 
@@ -23,7 +24,7 @@ struct entry {
 struct flight {
     const struct starpu_task *task; /* only to compare with: StarPU may have freed it */
     struct kernel *kernel;
-    bool is_chunk;
+    bool is_chunk, in_burst;
     double expected_seconds, taken_at, started_at;
 };
 
@@ -41,6 +42,7 @@ struct lane {
     int first_member, workers;
     int busy_workers, chunks_in_flight;
     double busy_until_sum, progress_at;
+
     /* When its workers last found nothing to take from other lanes; they poll these too. */
     _Atomic uint64_t refused_version;
     _Atomic double refused_at;
@@ -56,6 +58,8 @@ struct context {
     _Atomic uint64_t version; /* counts the events that may change a refusal */
     uint64_t repriced_version;
     device_set devices;
+    double usual_log_slowdown; /* of a core against an accelerator, over the recent tasks */
+    int64_t slowdown_count;
     int members[STARPU_NMAXWORKERS]; /* grouped by device */
     struct entry *spare_entries;
     struct lane lanes[MAX_DEVICES + 1];
@@ -67,11 +71,17 @@ static inline struct entry *entry_of(struct queue_link *link)
     return (struct entry *)link;
 }
 
+/* The set's first device from `first` on; MAX_DEVICES if there is none. */
+static inline int device_from(device_set set, int first)
+{
+    return first < MAX_DEVICES && set >> first ? first + __builtin_ctz(set >> first) : MAX_DEVICES;
+}
+
 /* `for (EACH_DEVICE(device, set))` */
-#define EACH_DEVICE(device, set)                    \
-    device_set rest_ = (set), device = 0;           \
-    rest_ && (device = __builtin_ctz(rest_), true); \
-    rest_ &= rest_ - 1
+#define EACH_DEVICE(device, set)       \
+    int(device) = device_from(set, 0); \
+    (device) < MAX_DEVICES;            \
+    (device) = device_from(set, (device) + 1)
 
 struct context *context_create(unsigned id, enum policy policy);
 void context_destroy(struct context *context);

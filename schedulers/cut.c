@@ -136,10 +136,10 @@ bool cut_fixed(struct round *round, const struct layout *layout, int64_t items, 
 bool cut_uniform(struct round *round, const struct layout *layout, int64_t items)
 {
     const struct slot model = {.device = NO_DEVICE, .where = common_where(layout)};
-    int workers = all_workers(layout);
-    const int64_t cpu_items = larger(items / workers * layout->workers[CPU_DEVICE], items > 0);
     if (layout->accelerator_workers == 0)
         return add_cpu_share(round, layout, items, model);
+    int workers = all_workers(layout);
+    const int64_t cpu_items = larger(items / workers * layout->workers[CPU_DEVICE], items > 0);
     if (items > 0 && wants_teams(layout, cpu_items)) {
         if (!add_cpu_share(round, layout, cpu_items, model))
             return false;
@@ -157,7 +157,7 @@ bool can_explore(const struct layout *layout, int64_t items)
 
 bool cut_exploring(struct round *round, const struct layout *layout, int64_t items)
 {
-    const int workers = all_workers(layout);
+    const int64_t workers = larger(all_workers(layout), 1);
     const int64_t max_items = common_max_items(layout);
     const int64_t probe =
         smaller(larger(items / workers / PROBE_FRACTION, 1), smaller(MAX_PROBE_ITEMS, max_items));

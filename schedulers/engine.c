@@ -61,6 +61,7 @@ void engine_stop(unsigned context)
             state_save(&engine.state, engine.settings.state_path);
         state_clear(&engine.state);
         engine.machine.count = 0;
+        engine.settings.tracing = false;
     }
     engine_unlock();
 }

@@ -1,6 +1,7 @@
 /* The functions through which StarPU drives a policy: queueing, waking and timing. */
 #include "schedulers/hooks.h"
 
+#include "schedulers/gradients.h"
 #include "schedulers/kernels.h"
 #include "schedulers/place.h"
 #include "schedulers/round.h"
@@ -124,6 +125,12 @@ static int prefetch_target(const struct context *context, int lane, struct starp
     return context->members[context->lanes[lane].first_member];
 }
 
+static int queue_priority(const struct context *context, const struct starpu_task *task)
+{
+    return task->priority +
+           (context->policy == POLICY_FUSE && task->priority < INT_MAX && gradients_have_task(task));
+}
+
 int hooks_push(struct starpu_task *task)
 {
     struct context *context = context_of(task->sched_ctx);
@@ -133,7 +140,7 @@ int hooks_push(struct starpu_task *task)
     engine_lock();
     if (context_is_stale(context))
         context_refresh(context);
-    struct entry entry = {.link.priority = task->priority,
+    struct entry entry = {.link.priority = queue_priority(context, task),
                           .task = task,
                           .kernel = untagged_kernel(context, task),
                           .queued_at = context->has_choice ? now_seconds() : 0};
@@ -176,10 +183,12 @@ static void begin_flight(struct context *context, int worker, const struct entry
     else if (entry->kernel)
         entry->kernel->rates[device].on_trial |= entry->kernel->rates[device].samples == 0;
     const double expected = entry_estimate(entry, device);
+
     context_add_flight(context, worker,
                        (struct flight){.task = entry->task,
                                        .kernel = entry->kernel,
                                        .is_chunk = tag.round != NULL,
+                                       .in_burst = entry->in_burst,
                                        .expected_seconds = isnan(expected) ? 1e-9 : expected,
                                        .taken_at = now,
                                        .started_at = now});
@@ -279,17 +288,10 @@ void hooks_before_task(struct starpu_task *task, unsigned id)
     }
 }
 
-void hooks_after_task(struct starpu_task *task, unsigned id)
+static void end_flight(struct context *context, int worker, const struct flight *flight,
+                       const struct starpu_task *task, double now)
 {
-    struct context *context = context_of(id);
-    const int worker = starpu_worker_get_id();
-    const struct flight *flight = context && worker >= 0 ? find_flight(context, worker, task) : NULL;
-    if (!flight)
-        return;
     struct worker *self = &context->workers[worker];
-    const double now = now_seconds();
-
-    engine_lock();
     const int device = engine.machine.device_of[worker];
     const struct tag tag = round_find_tag(task);
     /* A chunk's time includes its wait for data. A kernel's does not, as that depends on the placement. */
@@ -298,7 +300,23 @@ void hooks_after_task(struct starpu_task *task, unsigned id)
     else if (flight->kernel && !task->failed &&
              kernel_record(flight->kernel, device, now - fmax(flight->started_at, self->finished_at)))
         reprice_queues(context);
+    if (flight->in_burst)
+        kernel_end_burst_task(flight->kernel, device, now);
     self->finished_at = now;
     context_end_flights(context, worker, (int)(flight - self->flights) + 1, now);
+}
+
+void hooks_after_task(struct starpu_task *task, unsigned id)
+{
+    struct context *context = context_of(id);
+    const int worker = starpu_worker_get_id();
+    const struct flight *flight = context && worker >= 0 ? find_flight(context, worker, task) : NULL;
+    if (!flight && !(context && gradients_are_watched()))
+        return;
+    const double now = now_seconds();
+    engine_lock();
+    gradients_end_task(task, now);
+    if (flight)
+        end_flight(context, worker, flight, task, now);
     unlock_and_wake(context, NULL);
 }

@@ -17,12 +17,15 @@ enum { BUCKETS = 1024, MAX_KERNELS = 2048, CLASSES_PER_OCTAVE = 4, REMEMBERED_SA
 /* Guesses that stand only until the first timings. */
 static const double unknown_seconds = 1e-3;
 static const double core_slowdown = 10;
-static const double trial_caution = 4; /* until a core's first task ends, few more should follow it */
+/* A wrong guess about a core costs most when many tasks follow it, so it is raised, and more so during a
+ * trial. */
+static const double core_caution = 3, trial_caution = 12;
 
 static const double shortest_seconds = 1e-7;
 
 static struct kernel *buckets[BUCKETS], *first, **end = &first;
 static int count;
+static double core_flop_seconds; /* of the kernel that a core ran last, among those that state their flops */
 
 /* Sizes within 19 % of each other share their timings, so irregular blocks learn as fast as regular ones. */
 static int size_class(double size)
@@ -85,8 +88,14 @@ static void name_kernel(struct kernel *kernel, struct starpu_task *task)
     "kernel %.32s: %s on %s", program_invocation_short_name, (kernel)->name, \
         engine.machine.devices[device].name
 
+#define SEARCH_KEY(kernel) \
+    "search %.32s: %s on %u workers", program_invocation_short_name, (kernel)->name, starpu_worker_get_count()
+
 static void recall(struct kernel *kernel)
 {
+    const double *search = state_get(&engine.state, SEARCH_KEY(kernel));
+    if (search && search[0] <= 1 && search[1] > 0 && search[2] >= 1 && search[2] <= INT32_MAX)
+        bursts_resume(&kernel->bursts, (int64_t)search[2], search[0], search[1]);
     for (int device = 0; device < engine.machine.count; device++) {
         const double *values = state_get(&engine.state, RATE_KEY(kernel, device));
         if (!values || values[0] < shortest_seconds)
@@ -110,6 +119,7 @@ struct kernel *kernel_find(struct starpu_task *task, uint64_t key)
     if (!(kernel = calloc(1, sizeof *kernel + engine.machine.count * sizeof *kernel->rates)))
         return NULL;
     kernel->key = key;
+    kernel->flops = size_class(task->flops) ? task->flops : 0;
     name_kernel(kernel, task);
     recall(kernel);
     kernel->same_bucket = buckets[key % BUCKETS];
@@ -119,20 +129,29 @@ struct kernel *kernel_find(struct starpu_task *task, uint64_t key)
     return kernel;
 }
 
-double kernel_estimate(const struct kernel *kernel, int device)
+double kernel_trial_seconds(const struct kernel *kernel, int device)
 {
-    if (kernel && kernel->rates[device].seconds > 0)
+    if (!kernel)
+        return unknown_seconds * (device == CPU_DEVICE ? core_slowdown : 1);
+    if (kernel->rates[device].seconds > 0)
         return kernel->rates[device].seconds;
+    if (device == CPU_DEVICE && kernel->flops * core_flop_seconds > 0)
+        return kernel->flops * core_flop_seconds;
     double guess = INFINITY;
-    for (int other = 1; kernel && other < engine.machine.count; other++)
+    for (int other = 1; other < engine.machine.count; other++)
         if (kernel->rates[other].seconds > 0)
             guess = fmin(guess, kernel->rates[other].seconds);
     if (isinf(guess))
-        guess = kernel && kernel->rates[CPU_DEVICE].seconds > 0 ? kernel->rates[CPU_DEVICE].seconds
-                                                                : unknown_seconds;
-    if (device != CPU_DEVICE)
-        return guess;
-    return guess * core_slowdown * (kernel && kernel->rates[device].on_trial ? trial_caution : 1);
+        guess = kernel->rates[CPU_DEVICE].seconds > 0 ? kernel->rates[CPU_DEVICE].seconds : unknown_seconds;
+    return guess * (device == CPU_DEVICE ? core_slowdown : 1);
+}
+
+double kernel_estimate(const struct kernel *kernel, int device)
+{
+    const double seconds = kernel_trial_seconds(kernel, device);
+    if (device != CPU_DEVICE || !kernel || kernel->rates[device].samples > 0)
+        return seconds;
+    return seconds * (kernel->rates[device].on_trial ? trial_caution : core_caution);
 }
 
 bool kernel_record(struct kernel *kernel, int device, double seconds)
@@ -148,10 +167,24 @@ bool kernel_record(struct kernel *kernel, int device, double seconds)
         rate->seconds = rate->window[0] = fmax(seconds, shortest_seconds);
         rate->samples = 1;
     }
+    if (device == CPU_DEVICE && kernel->flops > 0)
+        core_flop_seconds = rate->seconds / kernel->flops;
     rate->tasks++;
     rate->neglect_seconds = 0;
     rate->on_trial = false;
     return rate->seconds > 1.5 * before || rate->seconds < before / 1.5;
+}
+
+void kernel_end_burst_task(struct kernel *kernel, int device, double now)
+{
+    struct bursts *bursts = &kernel->bursts;
+    if (!bursts_end_task(bursts, device == CPU_DEVICE, now))
+        return;
+    if (bursts->phase == BURSTS_SEARCHED)
+        engine_trace("%.60s: %s alpha %.4f", kernel->name, bursts->tabu.settled ? "settled on" : "trying",
+                     yoke_tabu_alpha(&bursts->tabu));
+    else
+        engine_trace("%.60s: back to equal finish times", kernel->name);
 }
 
 const struct kernel *kernels_first(void)
@@ -161,7 +194,15 @@ const struct kernel *kernels_first(void)
 
 void kernels_remember(void)
 {
-    for (const struct kernel *kernel = first; kernel; kernel = kernel->next)
+    for (const struct kernel *kernel = first; kernel; kernel = kernel->next) {
+        const yoke_tabu *tabu = &kernel->bursts.tabu;
+        /* Zeros overwrite a result that no longer holds. */
+        const bool holds = kernel->bursts.phase == BURSTS_SEARCHED && tabu->settled;
+        if (kernel->is_searched && tabu->blocks)
+            state_put(&engine.state,
+                      holds ? (double[STATE_VALUES]){yoke_tabu_alpha(tabu), tabu->best_seconds, tabu->blocks}
+                            : (double[STATE_VALUES]){0},
+                      SEARCH_KEY(kernel));
         for (int device = 0; device < engine.machine.count; device++) {
             const struct rate *rate = &kernel->rates[device];
             if (rate->seconds > 0)
@@ -169,6 +210,7 @@ void kernels_remember(void)
                           (double[STATE_VALUES]){rate->seconds, rate->samples, rate->neglect_seconds},
                           RATE_KEY(kernel, device));
         }
+    }
 }
 
 void kernels_clear(void)
@@ -181,4 +223,5 @@ void kernels_clear(void)
     memset(buckets, 0, sizeof buckets);
     end = &first;
     count = 0;
+    core_flop_seconds = 0;
 }

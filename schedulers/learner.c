@@ -269,6 +269,19 @@ static void learn_team_efficiency(struct learner *learner, const struct round *r
         measured > previous ? measured : fmax((previous + measured) / 2, 0.8 * previous);
 }
 
+static void learn_elapsed_time(struct learner *learner, double seconds)
+{
+    yoke_tabu *tabu = &learner->tabu;
+    const int restarts = tabu->restarts;
+    if (yoke_tabu_record(tabu, seconds) && tabu->settled)
+        engine_trace("%.48s: search settled after %d probes", learner->name, tabu->probes);
+    if (tabu->restarts >
+        restarts) { /* after drift, equal finish times are a better start than the old share */
+        tabu->blocks = 0;
+        learner->fitted_rounds = 1;
+    }
+}
+
 void learner_learn(struct learner *learner, struct round *round)
 {
     const double elapsed = now_seconds() - learner->planned_at;
@@ -284,8 +297,8 @@ void learner_learn(struct learner *learner, struct round *round)
     learner->rounds++;
     learner->fitted_rounds += learner->reason == REASON_EQUAL_FINISH;
 
-    if (learner->reason == REASON_TABU && yoke_tabu_record(&learner->tabu, elapsed) && learner->tabu.settled)
-        engine_trace("%.48s: search settled after %d probes", learner->name, learner->tabu.probes);
+    if (learner->reason == REASON_TABU)
+        learn_elapsed_time(learner, elapsed);
 
     struct timing *timings = calloc(round->count, sizeof *timings);
     for (int device = 0; timings && device < learner->layout.devices; device++) {

@@ -4,12 +4,28 @@
 
 #include "schedulers/kernels.h"
 #include "schedulers/round.h"
+#include "schedulers/transfer.h"
 
 #include <math.h>
 
-/* A device that gets none of a kernel is tried again once the others have spent this many times the trial's
- * length on it: soon if its one timing may have included compilation, else seldom. */
-static const double first_patience = 8, later_patience = 100;
+/* A transfer holds up others on a shared bus, so it costs more than its own time. */
+static const double accelerator_transfer_weight = 8;
+static const double cpu_transfer_weight = 4;
+
+/* A task overtakes those of lower priority but delays them, so part of their time counts against it. */
+static const double overtaken_weight = 0.5;
+
+/* A core's slowdown on a task, against its usual one, that makes the task suited or unsuited to the CPUs. */
+static const double suited_slowdown = 0.5, unsuited_slowdown = 1.05;
+/* How much later than a busy accelerator the CPUs may finish a task that suits them, as a part of its queue.
+ */
+static const double suited_allowance = 0.5;
+enum { SLOWDOWN_MEMORY = 256 }; /* tasks */
+
+/* By its number of timings: a device that gets none of a kernel is tried once the others have spent this many
+ * times the trial's length on it. One timing may have included compilation. */
+static const double trial_patience[] = {1, 8, 100};
+static const double urgent_patience = 3;
 
 double entry_estimate(const struct entry *entry, int device)
 {
@@ -17,58 +33,79 @@ double entry_estimate(const struct entry *entry, int device)
     return tag.round ? tag_estimate(tag, device) : kernel_estimate(entry->kernel, device);
 }
 
-/* StarPU's own estimate takes each handle's lock, which must not be done under ours. */
-double transfer_seconds(struct starpu_task *task, int device)
+struct offer {
+    int device;
+    double cost;
+    double overtaken_seconds; /* the queued work of lower priority */
+};
+
+static struct offer make_offer(const struct context *context, const struct entry *entry, int device)
 {
-    const unsigned node = engine.machine.devices[device].node;
-    double microseconds = 0;
-    for (unsigned i = 0; i < STARPU_TASK_GET_NBUFFERS(task); i++) {
-        starpu_data_handle_t handle = STARPU_TASK_GET_HANDLE(task, i);
-        if (!(STARPU_TASK_GET_MODE(task, i) & STARPU_R) || starpu_data_is_on_node(handle, node))
-            continue;
-        for (int source = 0; source < engine.machine.count; source++)
-            if (starpu_data_is_on_node(handle, engine.machine.devices[source].node)) {
-                const unsigned from = engine.machine.devices[source].node;
-                const double latency = starpu_transfer_latency(from, node);
-                const double duration =
-                    latency + starpu_data_get_size(handle) / starpu_transfer_bandwidth(from, node);
-                microseconds += isfinite(duration) ? duration : 0;
-                break;
-            }
-    }
-    return 1e-6 * microseconds;
+    const struct lane *lane = &context->lanes[device];
+    const double ahead = queue_seconds_ahead(&lane->queue, entry->link.priority);
+    const double weight = device == CPU_DEVICE ? cpu_transfer_weight : accelerator_transfer_weight;
+    const double cost = lane_wait_seconds(lane, ahead, lane->queue.count, entry->queued_at) +
+                        weight * transfer_seconds(entry->task, device) +
+                        kernel_estimate(entry->kernel, device);
+    return (struct offer){device, cost, (queue_seconds(&lane->queue) - ahead) / lane->workers};
 }
 
-static int earliest_finish(const struct context *context, const struct entry *entry)
+/* How much worse a core is at this task than at the usual one, as a factor. */
+static double relative_slowdown(struct context *context, const struct entry *entry, int accelerator)
 {
-    int best = POOL;
-    double best_cost = INFINITY;
-    for (EACH_DEVICE(device, entry->allowed)) {
-        const struct lane *lane = &context->lanes[device];
-        const double ahead = queue_seconds_ahead(&lane->queue, entry->link.priority);
-        const double wait = lane_wait_seconds(lane, ahead, lane->queue.count, entry->queued_at);
-        const double transfer = transfer_seconds(entry->task, device);
-        const double cost = wait + 2 * transfer + kernel_estimate(entry->kernel, device);
-        if (!(cost >= best_cost)) {
-            best = device;
-            best_cost = cost;
-        }
-    }
-    return best;
+    const double slowdown =
+        log(kernel_estimate(entry->kernel, CPU_DEVICE) / kernel_estimate(entry->kernel, accelerator));
+    context->slowdown_count += context->slowdown_count < SLOWDOWN_MEMORY;
+    context->usual_log_slowdown += (slowdown - context->usual_log_slowdown) / context->slowdown_count;
+    return exp(slowdown - context->usual_log_slowdown);
 }
 
-/* Charges the task to the devices that do not get it, and returns one that is due for a trial, or `chosen`.
- */
-static int due_for_trial(const struct entry *entry, int chosen)
+/* Finish times alone would fill the cores with whatever comes. They help most on the kernels that
+ * accelerators gain least on, so they get more of those, and take the others only when they have nothing else
+ * to do. */
+static int earliest_finish(struct context *context, const struct entry *entry)
+{
+    struct offer best = {.device = POOL, .cost = INFINITY};
+    double shortest_queue = INFINITY;
+    for (EACH_DEVICE(device, entry->allowed & ~DEVICE_BIT(CPU_DEVICE))) {
+        const struct offer offer = make_offer(context, entry, device);
+        if (offer.cost + overtaken_weight * offer.overtaken_seconds <
+            best.cost + overtaken_weight * best.overtaken_seconds)
+            best = offer;
+        shortest_queue = fmin(shortest_queue, queue_seconds(&context->lanes[device].queue));
+    }
+    if (!(entry->allowed & DEVICE_BIT(CPU_DEVICE)))
+        return best.device;
+    if (best.device == POOL)
+        return CPU_DEVICE;
+
+    const double slowdown = relative_slowdown(context, entry, best.device);
+    const double cpu_cost = make_offer(context, entry, CPU_DEVICE).cost;
+    if (slowdown > unsuited_slowdown)
+        return cpu_cost < kernel_estimate(entry->kernel, best.device) ? CPU_DEVICE : best.device;
+    const double allowance = slowdown < suited_slowdown ? suited_allowance * shortest_queue : 0;
+    return cpu_cost < best.cost + best.overtaken_seconds + allowance ? CPU_DEVICE : best.device;
+}
+
+/* Charges the task to the devices that do not get it, and returns an idle one that is due for a trial, or
+ * `chosen`. */
+static int due_for_trial(const struct context *context, const struct entry *entry, int chosen)
 {
     struct kernel *kernel = entry->kernel;
-    const double spent = kernel->rates[chosen].seconds;
+    const double spent = kernel->rates[chosen].seconds / context->lanes[chosen].workers;
+    /* A task near the front of its queue may be one that everything waits for. */
+    const bool is_urgent =
+        queue_seconds_ahead(&context->lanes[chosen].queue, entry->link.priority) <= 4 * spent;
+    kernel->rates[chosen].neglect_seconds = 0;
     for (EACH_DEVICE(device, entry->allowed & ~DEVICE_BIT(chosen))) {
+        const struct lane *lane = &context->lanes[device];
         struct rate *rate = &kernel->rates[device];
-        const double patience = rate->samples < 2 ? first_patience : later_patience;
         rate->neglect_seconds += spent;
-        if (rate->neglect_seconds > patience * kernel_estimate(kernel, device) &&
-            rate->neglect_seconds > patience * transfer_seconds(entry->task, device)) {
+        const double budget = rate->neglect_seconds / trial_patience[rate->samples < 2 ? rate->samples : 2] /
+                              (is_urgent ? urgent_patience : 1);
+        if (budget > kernel_trial_seconds(kernel, device) &&
+            lane->busy_workers + lane->queue.count < lane->workers &&
+            budget > transfer_seconds(entry->task, device)) {
             rate->neglect_seconds = 0;
             rate->on_trial = true;
             engine_trace("%.60s: trial on %.24s", kernel->name, engine.machine.devices[device].name);
@@ -78,28 +115,51 @@ static int due_for_trial(const struct entry *entry, int chosen)
     return chosen;
 }
 
-static device_set fixed_side(struct kernel *kernel, device_set allowed)
+static enum side fixed_side(struct kernel *kernel)
 {
     kernel->cpu_credit += engine.settings.alpha;
     const bool to_cpu = kernel->cpu_credit >= 0.5;
     kernel->cpu_credit -= to_cpu;
-    return to_cpu ? DEVICE_BIT(CPU_DEVICE) : allowed & ~DEVICE_BIT(CPU_DEVICE);
+    return to_cpu ? SIDE_CPU : SIDE_ACCELERATORS;
+}
+
+static enum side searched_side(struct entry *entry)
+{
+    double to_accelerator = INFINITY;
+    for (EACH_DEVICE(device, entry->allowed & ~DEVICE_BIT(CPU_DEVICE)))
+        to_accelerator = fmin(to_accelerator, transfer_seconds(entry->task, device));
+    const double to_cpu = transfer_seconds(entry->task, CPU_DEVICE);
+    const enum side nearer = to_cpu < to_accelerator   ? SIDE_CPU
+                             : to_cpu > to_accelerator ? SIDE_ACCELERATORS
+                                                       : SIDE_EITHER;
+    entry->in_burst = entry->kernel->is_searched = true;
+    return bursts_add_task(&entry->kernel->bursts, nearer, entry->queued_at);
+}
+
+/* A fixed or searched share decides the side, and finish times then decide only among accelerators. */
+static void restrict_to_side(const struct context *context, struct entry *entry)
+{
+    if (!(entry->allowed & DEVICE_BIT(CPU_DEVICE)) || entry->allowed == DEVICE_BIT(CPU_DEVICE))
+        return;
+    const enum side side = !isnan(engine.settings.alpha)    ? fixed_side(entry->kernel)
+                           : context->policy == POLICY_TABU ? searched_side(entry)
+                                                            : SIDE_EITHER;
+    if (side != SIDE_EITHER)
+        entry->allowed &= side == SIDE_CPU ? DEVICE_BIT(CPU_DEVICE) : ~DEVICE_BIT(CPU_DEVICE);
 }
 
 static int place_untagged(struct context *context, struct entry *entry)
 {
     struct kernel *kernel = entry->kernel;
-    const bool both_sides =
-        (entry->allowed & DEVICE_BIT(CPU_DEVICE)) && entry->allowed != DEVICE_BIT(CPU_DEVICE);
-    if (kernel)
-        kernel->allowed |= entry->allowed;
-    if (kernel && both_sides && !isnan(engine.settings.alpha))
-        entry->allowed = fixed_side(kernel, entry->allowed);
+    if (!kernel)
+        return earliest_finish(context, entry);
+    kernel->allowed |= entry->allowed;
+    restrict_to_side(context, entry);
 
     const int chosen = earliest_finish(context, entry);
-    if (!kernel || chosen == POOL)
-        return chosen;
-    const int device = due_for_trial(entry, chosen);
+    if (chosen == POOL)
+        return POOL;
+    const int device = due_for_trial(context, entry, chosen);
     entry->stays = device != chosen;
     kernel->rates[device].on_trial |= kernel->rates[device].samples == 0;
     return device;

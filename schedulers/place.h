@@ -11,9 +11,6 @@ int place_task(struct context *context, struct entry *entry);
 /* The entry's time on the device; NaN for a chunk on a device that has never been timed. */
 double entry_estimate(const struct entry *entry, int device);
 
-/* How long the task's missing inputs take to reach the device. */
-double transfer_seconds(struct starpu_task *task, int device);
-
 /* Brings the queued tasks' times up to date, after a kernel's estimate has changed. */
 void reprice_queues(struct context *context);
 

@@ -65,6 +65,15 @@ void report_split(const struct learner *learner)
         describe_search(&learner->tabu);
 }
 
+static enum reason kernel_reason(const struct kernel *kernel)
+{
+    if (__builtin_popcount(kernel->allowed) < 2)
+        return REASON_ONE_DEVICE;
+    if (!isnan(engine.settings.alpha) && (kernel->allowed & DEVICE_BIT(CPU_DEVICE)))
+        return REASON_FIXED;
+    return kernel->is_searched && kernel->bursts.phase == BURSTS_SEARCHED ? REASON_TABU : REASON_EQUAL_FINISH;
+}
+
 static void describe_kernel(const struct kernel *kernel)
 {
     int64_t tasks = 0;
@@ -72,9 +81,7 @@ static void describe_kernel(const struct kernel *kernel)
         tasks += kernel->rates[device].tasks;
     if (tasks == 0)
         return;
-    const enum reason reason = __builtin_popcount(kernel->allowed) < 2 ? REASON_ONE_DEVICE
-                               : !isnan(engine.settings.alpha)         ? REASON_FIXED
-                                                                       : REASON_EQUAL_FINISH;
+    const enum reason reason = kernel_reason(kernel);
     fprintf(draft, "  kernel %s: alpha %.4f over %" PRId64 " tasks, %" PRId64 " taken over: %s\n",
             kernel->name, (double)kernel->rates[CPU_DEVICE].tasks / tasks, tasks, kernel->steals,
             report_reason(reason));
@@ -82,6 +89,11 @@ static void describe_kernel(const struct kernel *kernel)
         if (kernel->rates[device].seconds > 0)
             fprintf(draft, "    %s: %.4g ms a task, %" PRId64 " tasks\n", engine.machine.devices[device].name,
                     1e3 * kernel->rates[device].seconds, kernel->rates[device].tasks);
+    if (kernel->is_searched && kernel->bursts.phase != BURSTS_WATCHED)
+        describe_search(&kernel->bursts.tabu);
+    if (kernel->is_searched && kernel->bursts.phase == BURSTS_LEFT)
+        fprintf(draft, "    placing tasks one by one was faster, at %.4g ms\n",
+                1e3 * kernel->bursts.baseline_seconds);
 }
 
 /* In one write, so that ranks which share the file do not interleave. */

@@ -21,14 +21,6 @@ static const double largest_value = 1e18;
 
 enum verdict { READ, DAMAGED, NEWER, UNREADABLE };
 
-static struct record *find(const struct state *state, const char *key)
-{
-    for (size_t i = 0; i < state->count; i++)
-        if (strcmp(state->records[i].key, key) == 0)
-            return &state->records[i];
-    return NULL;
-}
-
 /* Without memory the record is lost, which costs only the time to learn it again. */
 static void append(struct state *state, const struct record *record)
 {
@@ -45,9 +37,11 @@ static void append(struct state *state, const struct record *record)
 
 static void replace(struct state *state, const struct record *record)
 {
-    struct record *old = find(state, record->key);
-    if (old)
-        memmove(old, old + 1, (state->records + --state->count - old) * sizeof *old);
+    for (size_t i = 0; i < state->count; i++)
+        if (strcmp(state->records[i].key, record->key) == 0) {
+            memmove(&state->records[i], &state->records[i + 1], (--state->count - i) * sizeof *record);
+            break;
+        }
     append(state, record);
 }
 
@@ -259,8 +253,10 @@ const double *state_get(const struct state *state, const char *format, ...)
     va_start(arguments, format);
     format_key(key, format, arguments);
     va_end(arguments);
-    const struct record *record = find(state, key);
-    return record ? record->values : NULL;
+    for (size_t i = 0; i < state->count; i++)
+        if (strcmp(state->records[i].key, key) == 0)
+            return state->records[i].values;
+    return NULL;
 }
 
 void state_put(struct state *state, const double values[STATE_VALUES], const char *format, ...)

@@ -16,7 +16,7 @@ static const double finest_step = 0.004;
 static const double drift_threshold = 0.15;
 
 struct score {
-    double seconds, error;
+    double seconds, deviation; /* of one sample */
 };
 
 /* A median widened to the mean of all that lie near it: as deaf to spikes, and more precise. */
@@ -38,7 +38,7 @@ static struct score score_samples(const struct tabu_samples *samples)
             kept++;
         }
     const double variance = fmax(0, squares - sum * sum / kept) / fmax(1, kept - 1);
-    return (struct score){median + sum / kept, sqrt(variance / kept)};
+    return (struct score){median + sum / kept, sqrt(variance)};
 }
 
 static void move_to(yoke_tabu *tabu, int64_t share)
@@ -59,6 +59,8 @@ static void begin_search(yoke_tabu *tabu, int64_t share)
     tabu->settled = false;
     tabu->best = share;
     tabu->best_seconds = NAN;
+    tabu->best_deviation = 0;
+    tabu->best_samples = 1;
     move_to(tabu, share);
 }
 
@@ -92,15 +94,30 @@ static int64_t next_candidate(yoke_tabu *tabu)
     return -1;
 }
 
+/* Few samples can agree by luck, so the incumbent's scatter counts too. */
+static double sample_deviation(const yoke_tabu *tabu, struct score score)
+{
+    return fmax(score.deviation, tabu->best_deviation);
+}
+
+static double difference_error(const yoke_tabu *tabu, struct score score)
+{
+    return sample_deviation(tabu, score) * sqrt(1.0 / tabu->samples.count + 1.0 / tabu->best_samples);
+}
+
 static void end_probe(yoke_tabu *tabu, struct score score)
 {
     tabu->listed[tabu->probes++] = tabu->current;
-    const bool better = !(score.seconds >= tabu->best_seconds);
+    /* One side alone is simplest, so leaving it takes more than a lucky measurement. */
+    const bool is_alone = tabu->best == 0 || tabu->best == tabu->blocks;
+    const bool better =
+        !(score.seconds + (is_alone ? 2 * difference_error(tabu, score) : 0) >= tabu->best_seconds);
     tabu->streak = better && tabu->probes > 2 ? tabu->streak + 1 : 0;
     if (better) {
         tabu->best = tabu->current;
         tabu->best_seconds = score.seconds;
-        tabu->best_error = score.error;
+        tabu->best_deviation = score.deviation;
+        tabu->best_samples = tabu->samples.count;
     }
     if (tabu->streak >= 3) /* the start was far off */
         tabu->step *= 2;
@@ -118,9 +135,9 @@ static bool continue_search(yoke_tabu *tabu)
         return false;
     const struct score score = score_samples(&tabu->samples);
     const bool hopeless = score.seconds > 1.5 * tabu->best_seconds;
-    const bool worse = score.seconds - tabu->best_seconds > 3 * hypot(score.error, tabu->best_error);
-    /* Few samples can agree by luck, so they must agree more closely. */
-    const bool precise = score.error <= wanted_error * score.seconds * fmin(1, count / 20.0);
+    const bool worse = score.seconds - tabu->best_seconds > 2.5 * difference_error(tabu, score);
+    const bool precise =
+        sample_deviation(tabu, score) / sqrt(count) <= wanted_error * score.seconds * fmin(1, count / 20.0);
     if (!hopeless && count < TABU_MAX_SAMPLES && (count < MIN_SAMPLES || !(worse || precise)))
         return false;
     end_probe(tabu, score);
@@ -134,7 +151,7 @@ static bool watch_for_drift(yoke_tabu *tabu)
     const struct score score = score_samples(&tabu->samples);
     tabu->samples.count = 0;
     if (fabs(score.seconds - tabu->best_seconds) <=
-        fmax(drift_threshold * tabu->best_seconds, 4 * score.error))
+        fmax(drift_threshold * tabu->best_seconds, 4 * score.deviation / sqrt(DRIFT_SAMPLES)))
         return false;
     tabu->restarts++;
     begin_search(tabu, tabu->best);

@@ -16,7 +16,8 @@ struct yoke_tabu {
     int64_t blocks; /* 0: not started */
     int64_t current, best, step;
     int direction, streak;
-    double best_seconds, best_error;
+    double best_seconds, best_deviation;
+    int best_samples;
     int64_t listed[TABU_MAX_PROBES];
     int probes, restarts;
     bool settled, migrating;

@@ -4,12 +4,16 @@
 #include "schedulers/kernels.h"
 #include "schedulers/place.h"
 #include "schedulers/round.h"
+#include "schedulers/transfer.h"
 
 #include <math.h>
 
 enum { READY_WINDOW = 16, STEAL_WINDOW = 32 };
 
 static const double steal_margin = 1.05;
+/* Inputs are prefetched, so an accelerator gains nothing by taking its next task sooner than this, and a task
+ * once taken can be neither overtaken nor moved. */
+static const double early_seconds = 2e-3;
 /* A task that should stay put is left alone for this long beyond its device's expected delay. */
 static const double stays_patience_seconds = 0.05;
 
@@ -26,19 +30,6 @@ static bool can_run(const struct taker *taker, const struct entry *entry)
            starpu_worker_can_execute_task_first_impl(taker->worker, entry->task, NULL);
 }
 
-static bool has_inputs(const struct taker *taker, struct starpu_task *task)
-{
-    const unsigned node = engine.machine.devices[taker->device].node;
-    for (unsigned i = 0; i < STARPU_TASK_GET_NBUFFERS(task); i++) {
-        int is_valid = 1;
-        if (STARPU_TASK_GET_MODE(task, i) & STARPU_R)
-            starpu_data_query_status(STARPU_TASK_GET_HANDLE(task, i), (int)node, NULL, &is_valid, NULL);
-        if (!is_valid)
-            return false;
-    }
-    return true;
-}
-
 /* The first task, unless one close behind it could start at once and it could not. */
 static struct entry *from_own_lane(const struct taker *taker)
 {
@@ -49,7 +40,7 @@ static struct entry *from_own_lane(const struct taker *taker)
     if (!first || !first->kernel || !taker->context->has_choice)
         return first;
     for (int i = 0; link && i < READY_WINDOW; i++, link = link->next)
-        if (has_inputs(taker, entry_of(link)->task) && can_run(taker, entry_of(link)))
+        if (inputs_have_arrived(entry_of(link)->task, taker->device) && can_run(taker, entry_of(link)))
             return entry_of(link);
     return first;
 }
@@ -72,7 +63,7 @@ static bool suits(const struct taker *taker, const struct entry *entry)
         if (isnan(seconds))
             continue;
         items_per_second += lane->workers * tag.slot->items / seconds;
-        if ((int)device != taker->device)
+        if (device != taker->device)
             rival_finish = fmin(rival_finish, lane_wait_seconds(lane, 0, 0, taker->now) + seconds +
                                                   lane_stall_seconds(lane, entry, taker->now));
     }
@@ -108,6 +99,33 @@ struct bargain {
     double slowdown;
 };
 
+/* When an accelerator other than the owner would finish the task, after all of its own. */
+static double rival_finish_seconds(const struct taker *taker, const struct entry *entry, int owner)
+{
+    double seconds = INFINITY;
+    for (EACH_DEVICE(rival, entry->allowed & taker->context->devices & ~DEVICE_BIT(CPU_DEVICE) &
+                                ~DEVICE_BIT(owner))) {
+        const struct lane *lane = &taker->context->lanes[rival];
+        seconds = fmin(seconds,
+                       lane_wait_seconds(lane, queue_seconds(&lane->queue), lane->queue.count, taker->now) +
+                           entry_estimate(entry, rival));
+    }
+    return seconds;
+}
+
+/* The time within which the taker must finish the task for the move to be a gain. */
+static double time_to_beat(const struct taker *taker, const struct entry *entry, int owner, double wait)
+{
+    const struct lane *lane = &taker->context->lanes[owner];
+    const double stall = lane_stall_seconds(lane, entry, taker->now);
+    if (!may_move(taker, entry))
+        return lane->busy_workers ? 0 : stall - stays_patience_seconds;
+    const double finish = wait + entry->link.seconds;
+    return stall + (taker->device == CPU_DEVICE && entry->kernel
+                        ? fmin(finish, rival_finish_seconds(taker, entry, owner))
+                        : finish);
+}
+
 /* Of the last tasks in a lane that the taker would finish sooner, the one that suits it best. */
 static void find_bargain(const struct taker *taker, int owner, struct bargain *best)
 {
@@ -119,19 +137,13 @@ static void find_bargain(const struct taker *taker, int owner, struct bargain *b
         ahead -= link->seconds;
         if (!(entry->allowed & DEVICE_BIT(taker->device)))
             continue;
-        const double stall = lane_stall_seconds(lane, entry, taker->now);
-        double delay =
-            lane_wait_seconds(lane, ahead, lane->queue.count - seen, taker->now) + link->seconds + stall;
-        if (!may_move(taker, entry))
-            delay = lane->busy_workers ? 0 : stall - stays_patience_seconds;
-
-        const double run = entry_estimate(entry, taker->device);
-        if (!(steal_margin * (taker->free_in + run) < delay))
-            continue;
-        const double transfer = entry->kernel ? transfer_seconds(entry->task, taker->device) : 0;
-        const double slowdown = (run + transfer) / fmax(link->seconds, 1e-9);
-        if (steal_margin * (taker->free_in + transfer + run) < delay &&
-            slowdown < best->slowdown / steal_margin && can_run(taker, entry))
+        const double wait = lane_wait_seconds(lane, ahead, lane->queue.count - seen, taker->now);
+        const double limit = time_to_beat(taker, entry, owner, wait) / steal_margin - taker->free_in;
+        double seconds = entry_estimate(entry, taker->device);
+        if (seconds < limit && entry->kernel) /* a chunk's time includes its transfers already */
+            seconds += transfer_seconds(entry->task, taker->device);
+        const double slowdown = seconds / fmax(link->seconds, 1e-9);
+        if (seconds < limit && steal_margin * slowdown < best->slowdown && can_run(taker, entry))
             *best = (struct bargain){{entry, owner}, slowdown};
     }
 }
@@ -140,6 +152,8 @@ struct choice choose_task(struct context *context, int worker, double now)
 {
     const struct taker taker = {context, worker, engine.machine.device_of[worker], now,
                                 fmax(0, context->workers[worker].busy_until - now)};
+    if (taker.free_in > early_seconds && context->lanes[taker.device].chunks_in_flight == 0)
+        return (struct choice){0};
     struct entry *entry = from_own_lane(&taker);
     if (entry)
         return (struct choice){entry, taker.device};

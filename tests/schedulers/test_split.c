@@ -64,18 +64,14 @@ static yoke_split *create(yoke_split_options options)
 }
 
 static const char *const policies[] = {"hybrid-alpha", "hybrid-tabu", "hybrid-fuse", "lws", "dmda"};
-#define EACH_POLICY(policy)               \
-    const char *const *policy = policies; \
-    policy < policies + 5;                \
-    policy++
 
 static void chunks_cover_the_items_and_respect_each_sides_limit(void **state)
 {
     (void)state;
     static const int64_t sizes[] = {1000, 0,  1,    2,    3,    7,    23,   24,  25,
                                     95,   97, 1000, 1000, 1000, 1000, 1000, 4099};
-    for (EACH_POLICY(policy)) {
-        start_starpu((struct setup){*policy, .cpus = 2, .opencl = true});
+    for (size_t policy = 0; policy < sizeof policies / sizeof *policies; policy++) {
+        start_starpu((struct setup){policies[policy], .cpus = 2, .opencl = true});
         for (int team_items = 0; team_items <= 12; team_items += 12) {
             yoke_split *split = create((yoke_split_options){
                 .cpu_max_items = 32, .device_max_items = 200, .cpu_team_items = team_items});
@@ -84,7 +80,8 @@ static void chunks_cover_the_items_and_respect_each_sides_limit(void **state)
                 assert_in_range(outcome->largest_on_cpu, 0, 32);
                 assert_in_range(outcome->largest_on_opencl, 0, 200);
             }
-            assert_int_equal(isnan(yoke_split_alpha(split)) != 0, strncmp(*policy, "hybrid", 6) != 0);
+            assert_int_equal(isnan(yoke_split_alpha(split)) != 0,
+                             strncmp(policies[policy], "hybrid", 6) != 0);
             yoke_split_destroy(split);
         }
         stop_starpu();
@@ -95,8 +92,8 @@ static void a_fixed_alpha_holds_exactly_and_repeats_under_any_policy(void **stat
 {
     (void)state;
     static struct outcome first;
-    for (EACH_POLICY(policy)) {
-        start_starpu((struct setup){*policy, .cpus = 2, .opencl = true});
+    for (size_t policy = 0; policy < sizeof policies / sizeof *policies; policy++) {
+        start_starpu((struct setup){policies[policy], .cpus = 2, .opencl = true});
         for (int tenths = 0; tenths <= 10; tenths += tenths == 3 ? 7 : 3) {
             yoke_split *split = create((yoke_split_options){
                 .fix_alpha = true, .alpha = tenths / 10.0, .cpu_max_items = 64, .device_max_items = 64});
@@ -129,8 +126,8 @@ static void the_first_call_gives_every_device_work(void **state)
 static void few_items_make_one_chunk_that_all_cores_share(void **state)
 {
     (void)state;
-    for (EACH_POLICY(policy)) {
-        start_starpu((struct setup){*policy, .cpus = 3});
+    for (size_t policy = 0; policy < sizeof policies / sizeof *policies; policy++) {
+        start_starpu((struct setup){policies[policy], .cpus = 3});
         yoke_split *split = create((yoke_split_options){.cpu_max_items = 256, .cpu_team_items = 48});
         const struct outcome *outcome = run_round(split, 143, &note);
         assert_int_equal(outcome->count, 1);
