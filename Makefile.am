@@ -40,6 +40,7 @@ include src/io/local.mk
 include src/runtime/local.mk
 include src/comm/local.mk
 include src/infer/local.mk
+include src/sparse/local.mk
 include codelets/local.mk
 include apps/local.mk
 include examples/local.mk

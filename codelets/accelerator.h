@@ -8,14 +8,14 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define MAX_KERNEL_BUFFERS 8
+#define MAX_KERNEL_BUFFERS 18
 
 /* One source file of kernels, in both of its builds. */
 struct program {
     int kernel_count;
     const char *const *kernel_names;
-    const char *opencl_source;
-    const void *const *cuda_kernels;
+    const char *source;
+    const void *const *cuda_kernels; /* NULL: NVRTC compiles the source */
 };
 
 struct launch {
@@ -52,6 +52,8 @@ struct accelerator_driver {
     void (*release)(void *buffer);
     /* Returns when the copy is done. */
     yoke_status (*upload)(struct accelerator *accelerator, void *buffer, const void *values, size_t bytes);
+    yoke_status (*copy)(struct accelerator *accelerator, void *from, size_t from_byte, void *to,
+                        size_t to_byte, size_t bytes);
     yoke_status (*launch)(struct accelerator *accelerator, const struct launch *launch);
     yoke_status (*multiply)(struct accelerator *accelerator, const struct batched_product *product);
     /* Ends a task. OpenCL waits here; CUDA codelets are asynchronous, and StarPU waits for them. */

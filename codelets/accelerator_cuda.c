@@ -1,5 +1,6 @@
 /* The accelerator interface on CUDA, with cuBLAS for matrix products. */
 #include "accelerator.h"
+#include "cuda_module.h"
 #include "kernel_language.h"
 
 #include <starpu.h>
@@ -12,6 +13,7 @@ struct cuda {
     cudaStream_t stream;
     cublasHandle_t blas;
     const void *const *kernels;
+    struct cuda_module *module; /* in their place */
 };
 
 static yoke_status check(cudaError_t error, const char *action)
@@ -36,15 +38,24 @@ static void close_device(struct accelerator *accelerator)
     struct cuda *cuda = (struct cuda *)accelerator;
     if (cuda->blas)
         cublasDestroy(cuda->blas);
+    cuda_module_destroy(cuda->module);
     free(cuda);
 }
 
-/* A handle of our own, since the host may have allowed TF32 on StarPU's. A new one does not use it. */
-static yoke_status prepare(struct cuda *cuda)
+static yoke_status prepare(struct cuda *cuda, const struct program *program)
 {
     size_t free_bytes;
     YOKE_TRY(check(cudaMemGetInfo(&free_bytes, &cuda->base.memory_bytes), "read the size of its memory"));
     cuda->base.max_buffer_bytes = cuda->base.memory_bytes;
+    if (program->cuda_kernels)
+        return YOKE_OK;
+    const struct cudaDeviceProp *device = starpu_cuda_get_device_properties(starpu_worker_get_id());
+    return cuda_module_create(program, 10 * device->major + device->minor, &cuda->module);
+}
+
+/* A handle of our own, since the host may have allowed TF32 on StarPU's. A new one does not use it. */
+static yoke_status start_blas(struct cuda *cuda)
+{
     YOKE_TRY(check_blas(cublasCreate(&cuda->blas), "start"));
     return check_blas(cublasSetStream(cuda->blas, cuda->stream), "use the worker's stream");
 }
@@ -57,7 +68,7 @@ static yoke_status open_device(const struct program *program, struct accelerator
     *cuda = (struct cuda){.base.driver = &cuda_driver,
                           .stream = starpu_cuda_get_local_stream(),
                           .kernels = program->cuda_kernels};
-    const yoke_status status = prepare(cuda);
+    const yoke_status status = prepare(cuda, program);
     if (status == YOKE_OK)
         *accelerator = &cuda->base;
     else
@@ -87,6 +98,14 @@ static yoke_status upload(struct accelerator *accelerator, void *buffer, const v
     return check(cudaStreamSynchronize(stream), "copy to the device");
 }
 
+static yoke_status copy(struct accelerator *accelerator, void *from, size_t from_byte, void *to,
+                        size_t to_byte, size_t bytes)
+{
+    return check(cudaMemcpyAsync((char *)to + to_byte, (char *)from + from_byte, bytes,
+                                 cudaMemcpyDeviceToDevice, ((struct cuda *)accelerator)->stream),
+                 "copy on the device");
+}
+
 static yoke_status launch_kernel(struct accelerator *accelerator, const struct launch *launch)
 {
     const struct cuda *cuda = (struct cuda *)accelerator;
@@ -94,6 +113,8 @@ static yoke_status launch_kernel(struct accelerator *accelerator, const struct l
     for (int i = 0; i < launch->buffer_count; i++)
         parameters[i] = (void *)&launch->buffers[i];
     parameters[launch->buffer_count] = (void *)launch->arguments;
+    if (cuda->module)
+        return cuda_module_launch(cuda->module, launch->kernel, launch->groups, cuda->stream, parameters);
     const dim3 grid = {launch->groups, 1, 1}, block = {GROUP_SIZE, 1, 1};
     return check(cudaLaunchKernel(cuda->kernels[launch->kernel], grid, block, parameters, 0, cuda->stream),
                  "start a kernel");
@@ -109,6 +130,8 @@ static yoke_status multiply(struct accelerator *accelerator, const struct batche
 {
     const struct matrices in = product->in, weight = product->weight, out = product->out;
     const float one = 1, zero = 0;
+    if (!((struct cuda *)accelerator)->blas)
+        YOKE_TRY(start_blas((struct cuda *)accelerator));
     const cublasStatus_t error = cublasSgemmStridedBatched(
         ((struct cuda *)accelerator)->blas, CUBLAS_OP_T, CUBLAS_OP_N, product->outputs, product->rows,
         product->inputs, &one, first_value(weight), weight.stride, weight.batch_stride, first_value(in),
@@ -128,6 +151,7 @@ const struct accelerator_driver cuda_driver = {
     .allocate = allocate,
     .release = release,
     .upload = upload,
+    .copy = copy,
     .launch = launch_kernel,
     .multiply = multiply,
     .finish = finish,

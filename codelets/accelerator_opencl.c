@@ -27,7 +27,7 @@ static yoke_status check(cl_int error, const char *action)
 static yoke_status build(struct opencl *opencl, cl_device_id device, const struct program *program)
 {
     cl_int error;
-    const char *source = program->opencl_source;
+    const char *source = program->source;
     opencl->program = clCreateProgramWithSource(opencl->context, 1, &source, NULL, &error);
     YOKE_TRY(check(error, "read the kernels"));
     if (clBuildProgram(opencl->program, 1, &device, "", NULL, NULL) != CL_SUCCESS) {
@@ -102,6 +102,14 @@ static yoke_status upload(struct accelerator *accelerator, void *buffer, const v
                  "copy to the device");
 }
 
+static yoke_status copy(struct accelerator *accelerator, void *from, size_t from_byte, void *to,
+                        size_t to_byte, size_t bytes)
+{
+    cl_command_queue queue = ((struct opencl *)accelerator)->queue;
+    return check(clEnqueueCopyBuffer(queue, from, to, from_byte, to_byte, bytes, 0, NULL, NULL),
+                 "copy on the device");
+}
+
 static yoke_status launch_kernel(struct accelerator *accelerator, const struct launch *launch)
 {
     const struct opencl *opencl = (struct opencl *)accelerator;
@@ -138,6 +146,7 @@ const struct accelerator_driver opencl_driver = {
     .allocate = allocate,
     .release = release,
     .upload = upload,
+    .copy = copy,
     .launch = launch_kernel,
     .multiply = multiply,
     .finish = finish,

@@ -14,8 +14,14 @@
 #define GROUP ((long)get_group_id(0))
 #define THREAD ((int)get_local_id(0))
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
+#define GLOBAL_BARRIER() barrier(CLK_GLOBAL_MEM_FENCE)
 #elif defined(__CUDACC__)
+#ifdef __CUDACC_RTC__
+#define KERNEL extern "C" __global__ void
+#define INFINITY __int_as_float(0x7f800000)
+#else
 #define KERNEL static __global__ void
+#endif
 #define DEVICE_FUNCTION static __device__ inline
 #define GLOBAL
 #define SHARED __shared__
@@ -23,6 +29,7 @@
 #define GROUP ((long)blockIdx.x)
 #define THREAD ((int)threadIdx.x)
 #define BARRIER() __syncthreads()
+#define GLOBAL_BARRIER() __syncthreads()
 #endif
 
 #endif

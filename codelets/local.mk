@@ -1,10 +1,11 @@
 libyoke_la_SOURCES += codelets/accelerator.c codelets/accelerator.h codelets/failure.h \
-	codelets/host_memory.c codelets/host_memory.h codelets/kernel_language.h codelets/vector.h
+	codelets/host_memory.c codelets/host_memory.h codelets/kernel_language.h codelets/ranges.h \
+	codelets/vector.h
 if WITH_OPENCL
 libyoke_la_SOURCES += codelets/accelerator_opencl.c
 endif
 if WITH_CUDA
-libyoke_la_SOURCES += codelets/accelerator_cuda.c
+libyoke_la_SOURCES += codelets/accelerator_cuda.c codelets/cuda_module.c codelets/cuda_module.h
 libyoke_la_LIBADD += $(CUDA_LIBS)
 endif
 
@@ -13,7 +14,7 @@ VECTOR_CFLAGS = $(AM_CFLAGS) -ffp-contract=fast -fno-math-errno
 AVX2_CFLAGS = $(VECTOR_CFLAGS) -mavx2 -mfma
 AVX512_CFLAGS = $(VECTOR_CFLAGS) -mavx512f -mfma
 
-# Writes the prerequisites, joined, as the bytes of a C array: this embeds an OpenCL source.
+# Writes the prerequisites, joined, as the bytes of a C array: this embeds a device source.
 EMBED = $(AM_V_GEN)$(MKDIR_P) $(@D) && cat $^ | od -An -v -tx1 | sed "s/ \(..\)/'\\\\x\1',/g" >$@
 
 # Without these two C++ features, nvcc's output needs no C++ run-time library.
@@ -22,4 +23,5 @@ EMBED = $(AM_V_GEN)$(MKDIR_P) $(@D) && cat $^ | od -An -v -tx1 | sed "s/ \(..\)/
 		-forward-unknown-to-host-compiler -fno-exceptions -fno-threadsafe-statics -fvisibility=hidden \
 		-I$(srcdir) -c $< -o $@
 
+include codelets/sparse/local.mk
 include codelets/transformer/local.mk

@@ -26,7 +26,7 @@ AC_DEFUN([YOKE_CUDA], [
         AS_IF([test -z "$NVCC"], [have_cuda=no])
     ])
     AS_IF([test "$have_cuda" = yes], [
-        AC_SUBST([CUDA_LIBS], ["-L$(dirname "$NVCC")/../lib64 -lcublas -lcudart"])
+        AC_SUBST([CUDA_LIBS], ["-L$(dirname "$NVCC")/../lib64 -lcublas -lnvrtc -lcudart"])
     ], [test "$with_cuda" = yes], [AC_MSG_ERROR([CUDA needs nvcc, and a StarPU built with CUDA])])
     YOKE_DEFINE_FLAG([YOKE_WITH_CUDA], [$have_cuda], [Whether to build the CUDA codelets.])
 ])

@@ -4,11 +4,9 @@
 
 #include "model.h"
 
-#include <yoke/status.h>
+#include "codelets/ranges.h"
 
-struct range {
-    int64_t first, count;
-};
+#include <yoke/status.h>
 
 /* `buffer` is a pointer, or a cl_mem; NULL means that an optional operand is absent. Units are floats. */
 struct rows {
@@ -85,34 +83,12 @@ struct backend {
 yoke_status cpu_backend_choose(const struct backend **backend, const char **name);
 extern const struct backend accelerator_backend;
 
-static inline int64_t smaller(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
-static inline int64_t larger(int64_t a, int64_t b)
-{
-    return a > b ? a : b;
-}
-
-static inline int64_t divide_up(int64_t count, int64_t divisor)
-{
-    return (count + divisor - 1) / divisor;
-}
-
 #define LINE_FLOATS 16
 
 /* An odd number of cache lines, so that a column of a matrix does not fall into one cache set. */
 static inline int64_t padded_stride(int64_t columns)
 {
     return (divide_up(columns, LINE_FLOATS) | 1) * LINE_FLOATS;
-}
-
-/* Part `index` of 0 .. count - 1, cut as evenly as possible. */
-static inline struct range even_part(int64_t count, int64_t index, int64_t parts)
-{
-    const int64_t first = count * index / parts;
-    return (struct range){first, count * (index + 1) / parts - first};
 }
 
 #endif

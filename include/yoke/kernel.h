@@ -68,50 +68,51 @@ YOKE_INLINE double yoke_reduce(yoke_reduction reduction, double total, double te
     return isnan(term) || (reduction == YOKE_MIN ? term < total : term > total) ? term : total;
 }
 
-#define YOKE_RUN_ROW(name, access, results, reduction, row, lane)              \
-    {                                                                          \
-        double v[YOKE_MAX_VECTORS] = {0}, out[YOKE_MAX_RESULTS] = {0};         \
-        YOKE_UNROLLED                                                          \
-        for (int j = 0; j < (int)sizeof(access) - 1; j++)                      \
-            v[j] = (access)[j] == 'w' ? 0 : own.vectors[j][row];               \
-        name##_row(v, own.products[row], own.scalars, own.constants, out);     \
-        YOKE_UNROLLED                                                          \
-        for (int j = 0; j < (int)sizeof(access) - 1; j++)                      \
-            if ((access)[j] != 'r')                                            \
-                own.vectors[j][row] = v[j];                                    \
-        YOKE_UNROLLED                                                          \
-        for (int k = 0; k < (results); k++)                                    \
-            totals[k][lane] = yoke_reduce(reduction, totals[k][lane], out[k]); \
+#define YOKE_RUN_ROW(name, access, results, reduction, row, lane)                  \
+    {                                                                              \
+        double v[YOKE_MAX_VECTORS] = {0}, out[YOKE_MAX_RESULTS] = {0};             \
+        YOKE_UNROLLED                                                              \
+        for (int j = 0; j < (int)sizeof(access) - 1; j++)                          \
+            v[j] = (access)[j] == 'w' ? 0 : own.vectors[j][row];                   \
+        yoke_row_of_##name(v, own.products[row], own.scalars, own.constants, out); \
+        YOKE_UNROLLED                                                              \
+        for (int j = 0; j < (int)sizeof(access) - 1; j++)                          \
+            if ((access)[j] != 'r')                                                \
+                own.vectors[j][row] = v[j];                                        \
+        YOKE_UNROLLED                                                              \
+        for (int k = 0; k < (results); k++)                                        \
+            totals[k][lane] = yoke_reduce(reduction, totals[k][lane], out[k]);     \
     }
 
-#define YOKE_EXPANDED_KERNEL(name, access, result_count, reduction, ...)                             \
-    YOKE_INLINE void name##_row(double *v, double ax, double(*s)[YOKE_MAX_RESULTS], const double *c, \
-                                double *out)                                                         \
-    {                                                                                                \
-        (void)v, (void)ax, (void)s, (void)c, (void)out;                                              \
-        __VA_ARGS__                                                                                  \
-    }                                                                                                \
-    YOKE_KERNEL_ATTRIBUTES static void name##_strip(const yoke_strip *strip)                         \
-    {                                                                                                \
-        yoke_strip own = *strip; /* so that the compiler knows that no store changes it */           \
-        double totals[(result_count) + 1][YOKE_LANES];                                               \
-        for (int k = 0; k < (result_count); k++)                                                     \
-            for (int lane = 0; lane < YOKE_LANES; lane++)                                            \
-                totals[k][lane] = yoke_reduction_start(reduction);                                   \
-        long first = 0;                                                                              \
-        for (; first + YOKE_LANES <= own.rows; first += YOKE_LANES) {                                \
-            YOKE_INDEPENDENT                                                                         \
-            for (long lane = 0; lane < YOKE_LANES; lane++)                                           \
-                YOKE_RUN_ROW(name, access, result_count, reduction, first + lane, lane)              \
-        }                                                                                            \
-        for (; first < own.rows; first++)                                                            \
-            YOKE_RUN_ROW(name, access, result_count, reduction, first, 0)                            \
-        for (int k = 0; k < (result_count); k++) {                                                   \
-            for (int lane = 1; lane < YOKE_LANES; lane++)                                            \
-                totals[k][0] = yoke_reduce(reduction, totals[k][0], totals[k][lane]);                \
-            own.results[k] = totals[k][0];                                                           \
-        }                                                                                            \
-    }                                                                                                \
-    static const yoke_kernel name = {#name, access, result_count, reduction, #__VA_ARGS__, name##_strip}
+#define YOKE_EXPANDED_KERNEL(name, access, result_count, reduction, ...)                                     \
+    YOKE_INLINE void yoke_row_of_##name(double *v, double ax, double(*s)[YOKE_MAX_RESULTS], const double *c, \
+                                        double *out)                                                         \
+    {                                                                                                        \
+        (void)v, (void)ax, (void)s, (void)c, (void)out;                                                      \
+        __VA_ARGS__                                                                                          \
+    }                                                                                                        \
+    YOKE_KERNEL_ATTRIBUTES static void yoke_strip_of_##name(const yoke_strip *strip)                         \
+    {                                                                                                        \
+        yoke_strip own = *strip; /* so that the compiler knows that no store changes it */                   \
+        double totals[(result_count) + 1][YOKE_LANES];                                                       \
+        for (int k = 0; k < (result_count); k++)                                                             \
+            for (int lane = 0; lane < YOKE_LANES; lane++)                                                    \
+                totals[k][lane] = yoke_reduction_start(reduction);                                           \
+        long first = 0;                                                                                      \
+        for (; first + YOKE_LANES <= own.rows; first += YOKE_LANES) {                                        \
+            YOKE_INDEPENDENT                                                                                 \
+            for (long lane = 0; lane < YOKE_LANES; lane++)                                                   \
+                YOKE_RUN_ROW(name, access, result_count, reduction, first + lane, lane)                      \
+        }                                                                                                    \
+        for (; first < own.rows; first++)                                                                    \
+            YOKE_RUN_ROW(name, access, result_count, reduction, first, 0)                                    \
+        for (int k = 0; k < (result_count); k++) {                                                           \
+            for (int lane = 1; lane < YOKE_LANES; lane++)                                                    \
+                totals[k][0] = yoke_reduce(reduction, totals[k][0], totals[k][lane]);                        \
+            own.results[k] = totals[k][0];                                                                   \
+        }                                                                                                    \
+    }                                                                                                        \
+    static const yoke_kernel name = {#name,     access,       result_count,                                  \
+                                     reduction, #__VA_ARGS__, yoke_strip_of_##name}
 
 #endif

@@ -6,6 +6,8 @@
 #include <yoke/infer.h>
 #include <yoke/io.h>
 #include <yoke/runtime.h>
+#include <yoke/solver.h>
+#include <yoke/sparse.h>
 #include <yoke/split.h>
 #include <yoke/status.h>
 #include <yoke/table.h>

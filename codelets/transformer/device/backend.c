@@ -12,7 +12,7 @@
 #define NAME_OF(kernel) #kernel,
 enum { TRANSFORMER_KERNELS(NUMBER_OF) KERNEL_COUNT };
 
-static const char opencl_source[] = {
+static const char source[] = {
 #include "codelets/transformer/device/kernels.inc"
     0};
 
@@ -21,7 +21,7 @@ extern const void *const transformer_cuda_kernels[];
 static const struct program program = {
     .kernel_count = KERNEL_COUNT,
     .kernel_names = (const char *const[]){TRANSFORMER_KERNELS(NAME_OF)},
-    .opencl_source = opencl_source,
+    .source = source,
 #if YOKE_WITH_CUDA
     .cuda_kernels = transformer_cuda_kernels,
 #endif

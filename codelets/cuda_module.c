@@ -1,0 +1,96 @@
+/* CUDA kernels that are compiled from their text at run time, by NVRTC. */
+#include "cuda_module.h"
+
+#include "kernel_language.h"
+
+#include <cuda.h>
+#include <dlfcn.h>
+#include <nvrtc.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* The driver's library is opened here, and not linked, so that Yoke also starts on nodes without it. */
+struct cuda_module {
+    void *driver;
+    __typeof__(cuModuleLoadData) *load;
+    __typeof__(cuModuleGetFunction) *find;
+    __typeof__(cuModuleUnload) *unload;
+    __typeof__(cuLaunchKernel) *launch;
+    CUmodule loaded;
+    CUfunction kernels[];
+};
+
+static yoke_status take_binary(nvrtcProgram program, const char *option, char **binary)
+{
+    const bool compiled = nvrtcCompileProgram(program, 1, &option) == NVRTC_SUCCESS;
+    size_t bytes = 0;
+    (compiled ? nvrtcGetCUBINSize : nvrtcGetProgramLogSize)(program, &bytes);
+    if (!(*binary = calloc(bytes + 1, 1)))
+        return YOKE_FAIL(YOKE_ERROR_SYSTEM, "no memory for a CUDA kernel");
+    (compiled ? nvrtcGetCUBIN : nvrtcGetProgramLog)(program, *binary);
+    return compiled ? YOKE_OK
+                    : YOKE_FAIL(YOKE_ERROR_SYSTEM, "NVRTC could not compile the kernels: %s", *binary);
+}
+
+yoke_status cuda_compile(const char *source, int architecture, char **binary)
+{
+    *binary = NULL;
+    nvrtcProgram program;
+    const nvrtcResult error = nvrtcCreateProgram(&program, source, "kernel.cu", 0, NULL, NULL);
+    if (error != NVRTC_SUCCESS)
+        return YOKE_FAIL(YOKE_ERROR_SYSTEM, "NVRTC did not start: %s", nvrtcGetErrorString(error));
+    char option[48];
+    snprintf(option, sizeof option, "--gpu-architecture=sm_%d", architecture);
+    const yoke_status status = take_binary(program, option, binary);
+    nvrtcDestroyProgram(&program);
+    return status;
+}
+
+static yoke_status check(CUresult error, const char *action)
+{
+    if (error == CUDA_SUCCESS)
+        return YOKE_OK;
+    return YOKE_FAIL(YOKE_ERROR_SYSTEM, "the CUDA driver could not %s: error %d", action, (int)error);
+}
+
+yoke_status cuda_module_create(const struct program *program, int architecture, struct cuda_module **created)
+{
+    struct cuda_module *module = *created =
+        calloc(1, sizeof *module + program->kernel_count * sizeof(CUfunction));
+    if (!module)
+        return YOKE_FAIL(YOKE_ERROR_SYSTEM, "no memory for a CUDA kernel");
+    if (!(module->driver = dlopen("libcuda.so.1", RTLD_NOW)))
+        return YOKE_FAIL(YOKE_ERROR_SYSTEM, "the CUDA driver did not load: %s", dlerror());
+    module->load = dlsym(module->driver, "cuModuleLoadData");
+    module->find = dlsym(module->driver, "cuModuleGetFunction");
+    module->unload = dlsym(module->driver, "cuModuleUnload");
+    module->launch = dlsym(module->driver, "cuLaunchKernel");
+
+    char *binary;
+    yoke_status status = cuda_compile(program->source, architecture, &binary);
+    if (status == YOKE_OK)
+        status = check(module->load(&module->loaded, binary), "load a kernel");
+    free(binary);
+    for (int i = 0; status == YOKE_OK && i < program->kernel_count; i++)
+        status = check(module->find(&module->kernels[i], module->loaded, program->kernel_names[i]),
+                       "find a kernel");
+    return status;
+}
+
+void cuda_module_destroy(struct cuda_module *module)
+{
+    if (module && module->loaded)
+        module->unload(module->loaded);
+    if (module && module->driver)
+        dlclose(module->driver);
+    free(module);
+}
+
+yoke_status cuda_module_launch(const struct cuda_module *module, int kernel, int64_t groups, void *stream,
+                               void **parameters)
+{
+    return check(
+        module->launch(module->kernels[kernel], groups, 1, 1, GROUP_SIZE, 1, 1, 0, stream, parameters, NULL),
+        "start a kernel");
+}

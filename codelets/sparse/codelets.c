@@ -1,0 +1,100 @@
+/* The sparse codelets, and their CPU functions. */
+#include "codelets.h"
+
+static void run_rows(void *buffers[], void *argument)
+{
+    (void)buffers;
+    const struct row_job *job = argument;
+    _Alignas(64) double products[STRIP_ROWS] = {0};
+    yoke_strip strip = {.products = products, .results = job->results};
+    memcpy(strip.constants, job->constants, sizeof strip.constants);
+    for (int j = 0; j < YOKE_MAX_SCALARS; j++)
+        if (job->scalars[j])
+            memcpy(strip.scalars[j], job->scalars[j], sizeof strip.scalars[j]);
+    for (int64_t first = 0; first < job->rows; first += STRIP_ROWS) {
+        strip.rows = smaller(STRIP_ROWS, job->rows - first);
+        if (job->product.structure)
+            multiply_strip(&job->product, first, strip.rows, products);
+        for (int j = 0; j < YOKE_MAX_VECTORS && job->vectors[j]; j++)
+            strip.vectors[j] = job->vectors[j] + first;
+        if (job->results)
+            strip.results = job->results + first / STRIP_ROWS * job->kernel->results;
+        job->kernel->run(&strip);
+    }
+    if (job->product.structure)
+        job->product.runs[YOKE_CPU]++;
+}
+
+static void find_totals(void *buffers[], void *argument)
+{
+    (void)buffers;
+    const struct total_job *job = argument;
+    const int count = job->kernel->results;
+    for (int k = 0; k < count; k++) {
+        double total = yoke_reduction_start(job->kernel->reduction);
+        for (int64_t strip = 0; strip < job->strips; strip++)
+            total = yoke_reduce(job->kernel->reduction, total, job->results[strip * count + k]);
+        job->totals[k] = total;
+    }
+}
+
+static inline double subtract_row(const char *domain, const struct triangle *triangle, int64_t row,
+                                  double sum, const double *z)
+{
+    const int *starts = (const int *)(domain + triangle->row_starts);
+    const uint16_t *columns = (const uint16_t *)(domain + triangle->columns);
+    const double *values = (const double *)(domain + triangle->values);
+    for (int k = starts[row], end = starts[row + 1]; k < end; k++)
+        sum -= values[k] * z[columns[k]];
+    return sum;
+}
+
+VECTOR_CLONES static void solve_domain(const char *start, const double *in, double *out)
+{
+    const struct factor_domain domain = *(const struct factor_domain *)start;
+    const double *r = in + domain.first_row, *scales = (const double *)(start + domain.inverse_diagonal);
+    double *z = out + domain.first_row;
+    for (int64_t row = 0; row < domain.rows; row++)
+        z[row] = subtract_row(start, &domain.lower, row, r[row], z);
+    for (int64_t row = domain.rows - 1; row >= 0; row--)
+        z[row] = subtract_row(start, &domain.upper, row, z[row], z) * scales[row];
+}
+
+static void solve_factors(void *buffers[], void *argument)
+{
+    (void)buffers;
+    const struct factor_job *job = argument;
+    for (int i = 0; i < job->domains; i++)
+        solve_domain(job->factors + ((const long *)job->factors)[i], job->in, job->out);
+}
+
+#define ON_DEVICES(function)                                                               \
+    .cuda_funcs = {YOKE_WITH_CUDA ? (function) : NULL}, .cuda_flags = {STARPU_CUDA_ASYNC}, \
+    .opencl_funcs = {YOKE_WITH_OPENCL ? (function) : NULL}
+
+struct starpu_codelet rows_codelet = {
+    .name = "rows",
+    .cpu_funcs = {run_rows},
+    ON_DEVICES(run_rows_on_device),
+    .nbuffers = STARPU_VARIABLE_NBUFFERS,
+};
+
+static int host_nodes[MAX_BLOCKS + 1] = {STARPU_MAIN_RAM};
+
+struct starpu_codelet total_codelet = {
+    .name = "total",
+    .cpu_funcs = {find_totals},
+    ON_DEVICES(find_totals),
+    .nbuffers = STARPU_VARIABLE_NBUFFERS,
+    .specific_nodes = 1,
+    .dyn_nodes = host_nodes,
+};
+
+struct starpu_codelet factor_codelet = {
+    .name = "ilu",
+    .cpu_funcs = {solve_factors},
+    ON_DEVICES(solve_factors_on_device),
+    .nbuffers = STARPU_VARIABLE_NBUFFERS,
+};
+
+struct starpu_codelet release_codelet = {.name = "release_kernels", ON_DEVICES(release_device)};

@@ -1,0 +1,89 @@
+/* The sparse codelets. Each job holds host pointers, which cores use, and says which of the task's buffers
+ * hold the same data, for devices. */
+#ifndef YOKE_CODELETS_SPARSE_CODELETS_H
+#define YOKE_CODELETS_SPARSE_CODELETS_H
+
+#include "layout.h"
+
+#include "codelets/failure.h"
+#include "codelets/ranges.h"
+
+#include <starpu.h>
+#include <yoke/kernel.h>
+#include <yoke/runtime.h>
+
+#define MAX_BLOCKS 520
+#define NO_BUFFER (-1)
+
+/* Clones for wider vectors, chosen when the library loads. */
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
+#define VECTOR_CLONES __attribute__((target_clones("arch=x86-64-v3", "default")))
+#else
+#define VECTOR_CLONES
+#endif
+
+/* What the sparse tasks of one runtime share. */
+struct sparse_context {
+    struct failure failure;
+    struct device_cache *caches[STARPU_NMAXWORKERS];
+};
+
+/* The columns of one block of x that a block of a matrix uses. */
+struct x_part {
+    int block;
+    int64_t block_first;
+    struct range columns;
+};
+
+struct block_product {
+    struct block_layout layout;
+    const char *structure;
+    const void *values;
+    const double *x, *halo;
+    int part_count;
+    const struct x_part *parts;
+    atomic_llong *runs; /* by kind of device */
+};
+
+struct row_job {
+    struct sparse_context *context;
+    const yoke_kernel *kernel;
+    int64_t rows;
+    double *vectors[YOKE_MAX_VECTORS];
+    const double *scalars[YOKE_MAX_SCALARS];
+    double constants[YOKE_MAX_CONSTANTS];
+    double *results;              /* of each strip */
+    struct block_product product; /* none if it has no structure */
+    short buffers[MAIN_X_BUFFER]; /* by enum row_buffer. The parts of x are the task's first buffers */
+};
+
+/* Combines the strips' results. It runs in host memory, on any worker's thread. */
+struct total_job {
+    const yoke_kernel *kernel;
+    int64_t strips;
+    const double *results;
+    double *totals;
+};
+
+/* On a device its buffers are the factors, the input and the output. */
+struct factor_job {
+    struct sparse_context *context;
+    int domains;
+    const char *factors;
+    const double *in;
+    double *out;
+};
+
+/* cl_arg is the job. The CPU functions ignore their buffers, so a small job can be run by a plain call. */
+extern struct starpu_codelet rows_codelet, total_codelet, factor_codelet;
+/* cl_arg is the context. Frees what the worker that runs it has compiled. */
+extern struct starpu_codelet release_codelet;
+
+/* products[i] = row `first + i` of the block times x, for one strip. */
+void multiply_strip(const struct block_product *product, int64_t first, int rows, double *products);
+
+void run_rows_on_device(void *buffers[], void *argument);
+void solve_factors_on_device(void *buffers[], void *argument);
+void release_device(void *buffers[], void *argument);
+
+#endif

@@ -1,0 +1,55 @@
+/* Builds a host matrix row by row, on all cores. */
+#ifndef YOKE_SRC_SPARSE_BUILDER_H
+#define YOKE_SRC_SPARSE_BUILDER_H
+
+#include "csr.h"
+
+/* The entries of a run of rows. Those from `row_start` on are the current row's. */
+struct builder {
+    int32_t *columns;
+    double *values;
+    int32_t count, capacity, row_start;
+    /* A hash table from columns to places. Places before `row_start` count as empty, so it is never cleared.
+     */
+    int32_t *places;
+    int place_bits;
+    void *scratch; /* for the row function, which allocates it with ALLOCATE */
+};
+
+typedef yoke_status row_function(const void *context, int64_t row, struct builder *builder);
+
+/* Fills the entries of a matrix that has been initialised. */
+yoke_status csr_build(struct csr *csr, const char *name, row_function *build_row, const void *context);
+
+yoke_status builder_grow(struct builder *builder, int64_t entries);
+void builder_sort_row(struct builder *builder);
+
+/* Call it once a row, before adding up to so many distinct entries. */
+static inline yoke_status builder_reserve(struct builder *builder, int64_t entries)
+{
+    const bool fits =
+        builder->count + entries <= builder->capacity && 2 * entries <= 1L << builder->place_bits;
+    return fits ? YOKE_OK : builder_grow(builder, entries);
+}
+
+/* For a row whose columns are known to be distinct. */
+static inline void builder_append(struct builder *builder, int32_t column, double value)
+{
+    builder->columns[builder->count] = column;
+    builder->values[builder->count++] = value;
+}
+
+static inline void builder_add(struct builder *builder, int32_t column, double value)
+{
+    const uint32_t mask = (1U << builder->place_bits) - 1;
+    uint32_t slot = (uint32_t)column * 0x9e3779b1U >> (32 - builder->place_bits);
+    for (; builder->places[slot] >= builder->row_start; slot = (slot + 1) & mask)
+        if (builder->columns[builder->places[slot]] == column) {
+            builder->values[builder->places[slot]] += value;
+            return;
+        }
+    builder->places[slot] = builder->count;
+    builder_append(builder, column, value);
+}
+
+#endif

@@ -1,0 +1,308 @@
+/* The life cycle of a matrix: its spaces, its halo, and new values. */
+#include "matrix.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+static yoke_status plan_halo(yoke_matrix *matrix, const struct csr *csr)
+{
+    struct halo *halo = &matrix->halo;
+    const yoke_space *columns = matrix->column_space;
+    YOKE_TRY(
+        gather_create(csr->engine->comm, csr->column_ranges, csr->ghosts, csr->ghost_count, &halo->gather));
+    halo->received.count = csr->ghost_count + 1;
+    YOKE_TRY(ALLOCATE(halo->received.host, csr->ghost_count));
+    YOKE_TRY(ALLOCATE(halo->sent, halo->gather.send_count));
+    YOKE_TRY(ALLOCATE(halo->source_blocks, columns->block_count));
+    bool is_source[MAX_BLOCKS] = {0};
+    for (int64_t i = 0; i < halo->gather.send_count; i++)
+        is_source[space_block_of(columns, halo->gather.sources[i])] = true;
+    for (int b = 0; b < columns->block_count; b++)
+        if (is_source[b])
+            halo->source_blocks[halo->source_count++] = b;
+    return YOKE_OK;
+}
+
+yoke_status matrix_create(struct csr *csr, yoke_space *rows, yoke_space *columns,
+                          const yoke_matrix_options *options, bool single, yoke_matrix **created)
+{
+    struct comm *comm = csr->engine->comm;
+    yoke_matrix *matrix = *created = calloc(1, sizeof *matrix);
+    if (!matrix)
+        return YOKE_FAIL(YOKE_ERROR_SYSTEM, "no memory for a matrix");
+    matrix->row_space = space_hold(rows);
+    matrix->column_space = space_hold(columns);
+    matrix->options = *options;
+    if (!(matrix->blocks = calloc(rows->block_count + 1, sizeof *matrix->blocks)))
+        return YOKE_FAIL(YOKE_ERROR_SYSTEM, "no memory for a matrix");
+    double nonzeros = (double)csr_entries(csr);
+    YOKE_TRY(comm_reduce(comm, &nonzeros, 1, YOKE_SUM));
+    matrix->nonzeros = (int64_t)nonzeros;
+    matrix->rows = csr->row_ranges[comm->size];
+    matrix->columns = csr->column_ranges[comm->size];
+    YOKE_TRY(csr_tidy_ghosts(csr));
+    YOKE_TRY(matrix_lay_out(matrix, csr, single));
+    return plan_halo(matrix, csr);
+}
+
+void yoke_matrix_destroy(yoke_matrix *matrix)
+{
+    if (!matrix)
+        return;
+    struct engine *engine = matrix->row_space->engine;
+    buffer_retire(engine, &matrix->halo.received);
+    for (int b = 0; matrix->blocks && b < matrix->row_space->block_count; b++) {
+        buffer_retire(engine, &matrix->blocks[b].structure);
+        host_release(matrix->blocks[b].structure.host);
+        host_release(matrix->blocks[b].parts);
+    }
+    free(matrix->blocks);
+    vector_free(matrix->values);
+    gather_free(&matrix->halo.gather);
+    host_release(matrix->halo.received.host);
+    host_release(matrix->halo.sent);
+    host_release(matrix->halo.source_blocks);
+    space_drop(matrix->entry_space);
+    space_drop(matrix->row_space);
+    space_drop(matrix->column_space);
+    free(matrix);
+}
+
+/* Numbers the rows of a square matrix for locality, after moving them between ranks if that is wanted. */
+static yoke_status number_square(const struct csr *given, const yoke_matrix_options *options,
+                                 yoke_space *space)
+{
+    struct comm *comm = given->engine->comm;
+    SCOPED_NUMBERING parts = {0};
+    SCOPED_CSR moved = {0};
+    SCOPED int32_t *order = NULL;
+    const struct csr *csr = given;
+    if (options->partition && comm->size > 1) {
+        YOKE_TRY(partition_rows(given, &parts));
+        YOKE_TRY(csr_renumber(given, &parts, &parts, &moved));
+        csr = &moved;
+    }
+    struct space_shape shape = {csr->rows, csr->rows, csr_entries(csr)};
+    if (!options->keep_order)
+        YOKE_TRY(order_rows(csr, &order, &shape.inner_count));
+    int64_t *origins;
+    YOKE_TRY(ALLOCATE(origins, csr->rows));
+    for (int64_t i = 0; i < csr->rows; i++) {
+        const int64_t row = order ? order[i] : i;
+        origins[i] = parts.origins ? parts.origins[row] : given->row_ranges[comm->rank] + row;
+    }
+    YOKE_TRY(numbering_create(comm, given->row_ranges, origins, csr->rows, &space->numbering));
+    return space_cut(space, shape);
+}
+
+static yoke_status number_as_given(const int64_t *ranges, int64_t entries, yoke_space *space)
+{
+    const int64_t count = own_range(space->engine->comm, ranges).count;
+    YOKE_TRY(numbering_create(space->engine->comm, ranges, NULL, count, &space->numbering));
+    return space_cut(space, (struct space_shape){count, count, entries});
+}
+
+struct spaces {
+    yoke_space *rows, *columns;
+};
+
+static void drop_spaces(struct spaces *spaces)
+{
+    space_drop(spaces->rows);
+    space_drop(spaces->columns);
+}
+
+static yoke_status find_spaces(const struct csr *csr, const yoke_matrix_options *options,
+                               struct spaces *spaces)
+{
+    struct engine *engine = csr->engine;
+    const size_t range_bytes = (engine->comm->size + 1) * sizeof(int64_t);
+    const bool square = memcmp(csr->row_ranges, csr->column_ranges, range_bytes) == 0;
+    if (options->row_space) {
+        spaces->rows = space_hold(options->row_space);
+        if (yoke_space_count(spaces->rows) != csr->rows)
+            return YOKE_FAIL(YOKE_ERROR_INPUT,
+                             "the matrix has %" PRId64 " rows here, but its row space has %" PRId64,
+                             csr->rows, yoke_space_count(spaces->rows));
+    } else {
+        YOKE_TRY(space_create(engine, options->column_space, options, &spaces->rows));
+        YOKE_TRY(square && !options->column_space
+                     ? number_square(csr, options, spaces->rows)
+                     : number_as_given(csr->row_ranges, csr_entries(csr), spaces->rows));
+    }
+    if (options->column_space || square) {
+        spaces->columns = space_hold(options->column_space ? options->column_space : spaces->rows);
+        return YOKE_OK;
+    }
+    YOKE_TRY(space_create(engine, spaces->rows, options, &spaces->columns));
+    return number_as_given(csr->column_ranges, csr_entries(csr), spaces->columns);
+}
+
+yoke_status matrix_import(struct engine *engine, const yoke_csr *given, const yoke_matrix_options *options,
+                          struct csr *host, yoke_matrix **matrix)
+{
+    if ((unsigned)options->format > YOKE_FORMAT_SELL)
+        return YOKE_FAIL(YOKE_ERROR_INPUT, "%d is no yoke_format", (int)options->format);
+    SCOPED_CSR csr = {0};
+    __attribute__((cleanup(drop_spaces))) struct spaces spaces = {0};
+    const yoke_space *columns = options->column_space;
+    YOKE_TRY(csr_import(engine, given, columns ? columns->numbering.caller_ranges : NULL, &csr));
+    YOKE_TRY(find_spaces(&csr, options, &spaces));
+    YOKE_TRY(csr_renumber(&csr, &spaces.rows->numbering, &spaces.columns->numbering, host));
+    csr_free(&csr);
+    return matrix_create(host, spaces.rows, spaces.columns, options, false, matrix);
+}
+
+yoke_status yoke_matrix_create(yoke_runtime *runtime, const yoke_csr *csr, const yoke_matrix_options *options,
+                               yoke_matrix **matrix)
+{
+    struct engine *engine;
+    *matrix = NULL;
+    YOKE_TRY(engine_enter(runtime, &engine));
+    SCOPED_CSR host = {0};
+    const yoke_status status = engine_leave(
+        engine, matrix_import(engine, csr, options ? options : &(yoke_matrix_options){0}, &host, matrix));
+    if (status != YOKE_OK) {
+        yoke_matrix_destroy(*matrix);
+        *matrix = NULL;
+    }
+    return status;
+}
+
+static void destroy_scoped(yoke_matrix **matrix)
+{
+    yoke_matrix_destroy(*matrix);
+}
+#define SCOPED_MATRIX __attribute__((cleanup(destroy_scoped))) yoke_matrix
+
+static yoke_status import_on_same_spaces(const yoke_matrix *matrix, const yoke_csr *given, struct csr *host,
+                                         yoke_matrix **twin)
+{
+    yoke_matrix_options options = matrix->options;
+    options.row_space = matrix->row_space;
+    options.column_space = matrix->column_space;
+    return matrix_import(matrix->row_space->engine, given, &options, host, twin);
+}
+
+yoke_status matrix_reimport(yoke_matrix *matrix, const yoke_csr *given, struct csr *host)
+{
+    if (matrix->entry_space)
+        return YOKE_FAIL(YOKE_ERROR_INPUT, "this matrix's values are a vector: set that instead");
+    SCOPED_MATRIX *other = NULL;
+    YOKE_TRY(import_on_same_spaces(matrix, given, host, &other));
+    yoke_matrix swapped;
+    memcpy(&swapped, matrix, sizeof swapped);
+    memcpy(matrix, other, sizeof swapped);
+    memcpy(other, &swapped, sizeof swapped);
+    return YOKE_OK;
+}
+
+yoke_status yoke_matrix_update(yoke_matrix *matrix, const yoke_csr *csr)
+{
+    struct engine *engine;
+    YOKE_TRY(engine_enter(matrix->row_space->engine->runtime, &engine));
+    SCOPED_CSR host = {0};
+    return engine_leave(engine, matrix_reimport(matrix, csr, &host));
+}
+
+static bool same_structure(const yoke_matrix *matrix, const yoke_matrix *twin)
+{
+    for (int b = 0; b < matrix->row_space->block_count; b++)
+        if (matrix->blocks[b].entries != twin->blocks[b].entries)
+            return false;
+    return matrix->nonzeros == twin->nonzeros;
+}
+
+/* Lays out a twin whose values are the entries' own numbers, from 1, and sees where each one lands. */
+static yoke_status number_entries(yoke_matrix *matrix, const yoke_csr *given, yoke_space *space)
+{
+    struct comm *comm = space->engine->comm;
+    SCOPED_CSR host = {0};
+    SCOPED_MATRIX *twin = NULL;
+    SCOPED int64_t *ranges = NULL;
+    SCOPED double *numbers = NULL;
+    YOKE_TRY(csr_import(space->engine, given, matrix->column_space->numbering.caller_ranges, &host));
+    const int64_t count = csr_entries(&host);
+    csr_free(&host);
+    YOKE_TRY(ranges_from_counts(comm, count, &ranges));
+    YOKE_TRY(ALLOCATE(numbers, count));
+    for (int64_t k = 0; k < count; k++)
+        numbers[k] = (double)(ranges[comm->rank] + k + 1);
+    yoke_csr numbered = *given;
+    numbered.values = numbers;
+    YOKE_TRY(import_on_same_spaces(matrix, &numbered, &host, &twin));
+    if (ranges[comm->size] != matrix->nonzeros || !same_structure(matrix, twin))
+        return YOKE_FAIL(YOKE_ERROR_INPUT,
+                         "the arrays repeat an entry, or are not the ones that made the matrix");
+
+    space->is_small = matrix->row_space->is_small;
+    space->block_count = matrix->row_space->block_count;
+    for (int b = 0; b < space->block_count; b++)
+        space->count = space->block_starts[b + 1] = space->block_starts[b] + twin->values->blocks[b].count;
+    int64_t *origins;
+    YOKE_TRY(ALLOCATE(origins, space->count));
+    for (int64_t i = 0; i < space->count; i++)
+        origins[i] = (int64_t)twin->values->host[i] - 1;
+    return numbering_create(comm, ranges, origins, space->count, &space->numbering);
+}
+
+yoke_status yoke_matrix_values(yoke_matrix *matrix, const yoke_csr *csr, yoke_vector **values)
+{
+    *values = matrix->values;
+    if (matrix->entry_space)
+        return YOKE_OK;
+    struct engine *engine;
+    YOKE_TRY(engine_enter(matrix->row_space->engine->runtime, &engine));
+    yoke_space *space;
+    yoke_status status = space_create(engine, matrix->row_space, NULL, &space);
+    status = engine_leave(engine, status == YOKE_OK ? number_entries(matrix, csr, space) : status);
+    if (status != YOKE_OK) {
+        space_drop(space);
+        *values = NULL;
+        return status;
+    }
+    matrix->values->space = matrix->entry_space = space;
+    matrix->values->is_borrowed = true;
+    return YOKE_OK;
+}
+
+yoke_space *yoke_matrix_row_space(const yoke_matrix *matrix)
+{
+    return matrix->row_space;
+}
+
+yoke_space *yoke_matrix_column_space(const yoke_matrix *matrix)
+{
+    return matrix->column_space;
+}
+
+yoke_matrix_info yoke_matrix_get_info(const yoke_matrix *matrix)
+{
+    const yoke_space *space = matrix->row_space;
+    const yoke_split *split = space->balance->split;
+    yoke_matrix_info info = {matrix->rows, matrix->columns, matrix->nonzeros, .blocks = space->block_count,
+                             .alpha = split && !space->is_small ? yoke_split_alpha(split) : 1};
+    for (int b = 0; b < space->block_count; b++)
+        info.stored_bytes +=
+            (matrix->blocks[b].structure.count + matrix->values->blocks[b].count) * (int64_t)sizeof(double);
+    for (int device = 0; device < YOKE_DEVICE_KINDS; device++)
+        info.block_runs[device] = matrix->runs[device];
+    return info;
+}
+
+yoke_status yoke_halo_create(yoke_space *space, const int64_t *indices, int64_t count, yoke_matrix **halo)
+{
+    SCOPED int64_t *starts = NULL;
+    SCOPED double *ones = NULL;
+    yoke_status status = ALLOCATE(starts, larger(count, 0));
+    status = status == YOKE_OK ? ALLOCATE(ones, larger(count, 0)) : status;
+    for (int64_t i = 0; status == YOKE_OK && i <= count; i++) {
+        starts[i] = i;
+        ones[i] = 1;
+    }
+    const int64_t columns = space->numbering.caller_ranges[space->engine->comm->size];
+    const yoke_csr csr = {count,   columns, status == YOKE_OK ? starts : NULL,
+                          indices, ones,    .wide_indices = true};
+    return yoke_matrix_create(space->engine->runtime, &csr, &(yoke_matrix_options){.column_space = space},
+                              halo);
+}

@@ -1,0 +1,31 @@
+/* How Yoke renumbers a caller's indices, within and between ranks, and how it chooses to. */
+#ifndef YOKE_SRC_SPARSE_NUMBERING_H
+#define YOKE_SRC_SPARSE_NUMBERING_H
+
+#include "csr.h"
+
+#define SCOPED_NUMBERING __attribute__((cleanup(numbering_free))) struct numbering
+
+struct numbering {
+    int64_t *caller_ranges, *ranges;
+    int64_t *origins; /* the caller's global index of each of this rank's elements; -1 for padding */
+    struct gather gather;
+};
+
+/* Takes over `origins`, which may be NULL to keep the caller's order. Free it even after a failure. */
+yoke_status numbering_create(struct comm *comm, const int64_t *caller_ranges, int64_t *origins, int64_t count,
+                             struct numbering *numbering);
+void numbering_free(struct numbering *numbering);
+/* The result's entries are distinct and sorted. */
+yoke_status csr_renumber(const struct csr *csr, const struct numbering *rows, const struct numbering *columns,
+                         struct csr *renumbered);
+
+/* Checks a caller's matrix, and borrows its values. `column_ranges` may be NULL to choose them. */
+yoke_status csr_import(struct engine *engine, const yoke_csr *given, const int64_t *column_ranges,
+                       struct csr *csr);
+/* Gives each rank a part of a square matrix's graph. */
+yoke_status partition_rows(const struct csr *csr, struct numbering *numbering);
+/* Allocates an order of a square matrix's own rows: `inner_rows` that need no halo first, if that pays. */
+yoke_status order_rows(const struct csr *csr, int32_t **order, int64_t *inner_rows);
+
+#endif

@@ -1,0 +1,142 @@
+/* Groups strongly coupled rows, and smooths the piecewise constant interpolation from the groups. */
+#include "amg.h"
+
+#include "src/sparse/builder.h"
+
+/* A coupling is strong if it is at least this share of the row's strongest. */
+#define STRONG_SHARE 0.25
+/* Smoothing alone deals with a row whose couplings are this small beside its diagonal. */
+#define DOMINANT_ROW 0.2
+/* Fewer rows than this on a rank cost more in messages than in work, so ranks pool them. */
+#define MIN_RANK_ROWS 1000
+#define FREE (-1)
+#define LEFT_OUT (-2)
+
+struct smoothing {
+    const struct csr *a;
+    const double *diagonal, *inverse_roots;
+    double weight, share;
+};
+
+/* A row of I - w D^-1 A, the diagonal first, with the weak couplings lumped into it. */
+static yoke_status smoother_row(const void *context, int64_t row, struct builder *builder)
+{
+    const struct smoothing *smoothing = context;
+    const struct csr *a = smoothing->a;
+    const int64_t first = a->starts[row], end = a->starts[row + 1];
+    double strongest = 0, coupling = 0, own = smoothing->diagonal[row], strong_sum = 0;
+    for (int64_t k = first; k < end; k++)
+        if (a->columns[k] != row) {
+            const double strength = fabs(a->values[k]) * smoothing->inverse_roots[a->columns[k]];
+            strongest = strength > strongest ? strength : strongest;
+            coupling += fabs(a->values[k]);
+        }
+    if (coupling <= DOMINANT_ROW * fabs(own) || own == 0)
+        return YOKE_OK;
+    YOKE_TRY(builder_reserve(builder, end - first + 1));
+    builder_append(builder, row, 0);
+    for (int64_t k = first; k < end; k++) {
+        if (a->columns[k] == row)
+            continue;
+        if (fabs(a->values[k]) * smoothing->inverse_roots[a->columns[k]] >= smoothing->share * strongest) {
+            builder_append(builder, a->columns[k], a->values[k]);
+            strong_sum += fabs(a->values[k]);
+        } else
+            own += a->values[k];
+    }
+    /* Lumping can leave too little to divide by. */
+    const double divisor = fabs(own) > strong_sum ? fabs(own) : strong_sum;
+    const double factor = -smoothing->weight / copysign(divisor, smoothing->diagonal[row]);
+    builder->values[builder->row_start] = 1 + factor * own;
+    for (int32_t k = builder->row_start + 1; k < builder->count; k++)
+        builder->values[k] *= factor;
+    return YOKE_OK;
+}
+
+static bool neighbours_are_free(const struct csr *graph, const int64_t *groups, int64_t row)
+{
+    bool has_any = false;
+    for (int64_t k = graph->starts[row] + 1; k < graph->starts[row + 1]; k++) {
+        if (graph->columns[k] >= graph->rows)
+            continue;
+        if (groups[graph->columns[k]] >= 0)
+            return false;
+        has_any = true;
+    }
+    return has_any;
+}
+
+static void found_group(const struct csr *graph, int64_t *groups, int64_t row, int64_t group)
+{
+    for (int64_t k = graph->starts[row]; k < graph->starts[row + 1]; k++)
+        if (graph->columns[k] < graph->rows && groups[graph->columns[k]] == FREE)
+            groups[graph->columns[k]] = group;
+}
+
+static int64_t strongest_group(const struct csr *graph, const int64_t *groups, int64_t row)
+{
+    int64_t best = FREE;
+    double strongest = -1;
+    for (int64_t k = graph->starts[row] + 1; k < graph->starts[row + 1]; k++)
+        if (graph->columns[k] < graph->rows && groups[graph->columns[k]] >= 0 &&
+            fabs(graph->values[k]) > strongest) {
+            strongest = fabs(graph->values[k]);
+            best = groups[graph->columns[k]];
+        }
+    return best;
+}
+
+/* Whole neighbourhoods first; the rows between them then join a neighbour, or else found a group. */
+static yoke_status aggregate(const struct csr *graph, int64_t *groups, int64_t *count)
+{
+    SCOPED int64_t *joined = NULL;
+    YOKE_TRY(ALLOCATE(joined, graph->rows));
+    for (int64_t row = 0; row < graph->rows; row++)
+        groups[row] = graph->starts[row + 1] > graph->starts[row] ? FREE : LEFT_OUT;
+    for (int64_t row = 0; row < graph->rows; row++)
+        if (groups[row] == FREE && neighbours_are_free(graph, groups, row))
+            found_group(graph, groups, row, (*count)++);
+    for (int64_t row = 0; row < graph->rows; row++)
+        joined[row] = groups[row] == FREE ? strongest_group(graph, groups, row) : groups[row];
+    memcpy(groups, joined, graph->rows * sizeof *groups);
+    for (int64_t row = 0; row < graph->rows; row++)
+        if (groups[row] == FREE)
+            found_group(graph, groups, row, (*count)++);
+    return YOKE_OK;
+}
+
+/* Runs of ranks hand their rows to the first among them. Later groups then cross the old borders. */
+static void pool_ranks(const struct comm *comm, int64_t *ranges)
+{
+    int64_t run = 1;
+    while (run < comm->size && ranges[comm->size] / divide_up(comm->size, run) < MIN_RANK_ROWS)
+        run *= 2;
+    for (int rank = 1; rank < comm->size; rank++)
+        ranges[rank] = ranges[smaller(comm->size, divide_up(rank, run) * run)];
+}
+
+yoke_status make_prolongation(const struct csr *a, const double *diagonal, double radius, struct csr *prolong)
+{
+    struct comm *comm = a->engine->comm;
+    SCOPED double *inverse_roots = NULL;
+    SCOPED int64_t *groups = NULL, *ranges = NULL;
+    SCOPED_CSR smoother = {0}, tentative = {0};
+    YOKE_TRY(ALLOCATE(inverse_roots, a->rows + a->ghost_count));
+    for (int64_t i = 0; i < a->rows + a->ghost_count; i++)
+        inverse_roots[i] = diagonal[i] != 0 ? 1 / sqrt(fabs(diagonal[i])) : 0;
+    YOKE_TRY(csr_init_like(&smoother, a, a));
+    const struct smoothing smoothing = {a, diagonal, inverse_roots, tune("PW", 4.0 / 3) / radius,
+                                        csr_entries(a) > 8 * a->rows ? tune("S1", STRONG_SHARE)
+                                                                     : tune("S0", STRONG_SHARE)};
+    YOKE_TRY(csr_build(&smoother, "aggregate", smoother_row, &smoothing));
+
+    int64_t count = 0;
+    YOKE_TRY(ALLOCATE(groups, a->rows));
+    YOKE_TRY(aggregate(&smoother, groups, &count));
+    YOKE_TRY(ranges_from_counts(comm, count, &ranges));
+    for (int64_t row = 0; row < a->rows; row++)
+        groups[row] += groups[row] >= 0 ? ranges[comm->rank] : 0;
+    pool_ranks(comm, ranges);
+    YOKE_TRY(csr_selection(&tentative, a->engine, a->row_ranges, ranges, groups));
+    return csr_multiply(&smoother, &tentative, false, prolong);
+}

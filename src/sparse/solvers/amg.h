@@ -1,0 +1,33 @@
+/* Smoothed-aggregation multigrid (Vanek, Mandel and Brezina, 1996). */
+#ifndef YOKE_SRC_SPARSE_AMG_H
+#define YOKE_SRC_SPARSE_AMG_H
+
+#include "solver.h"
+
+#define MAX_LEVELS 25
+
+/* Its matrices hold floats, and its vectors doubles, so the cycle is still a fixed symmetric operator. */
+struct level {
+    yoke_space *space;
+    yoke_matrix *a, *prolong, *restrict_; /* the last two lead from and to the next level */
+    yoke_matrix *inverse;                 /* of a last level that is small enough */
+    yoke_vector *inverse_diagonal, *b, *x, *work[2];
+    double radius; /* of the spectrum of A over its diagonal */
+};
+
+struct amg {
+    struct preconditioner head;
+    struct level levels[MAX_LEVELS];
+};
+
+yoke_status amg_cycle(struct preconditioner *self, yoke_vector *r, yoke_vector *z, yoke_scalar *rz);
+
+/* Groups strongly coupled rows, and smooths the piecewise constant interpolation from the groups. */
+yoke_status make_prolongation(const struct csr *a, const double *diagonal, double radius,
+                              struct csr *prolong);
+/* A generalised inverse of a small matrix whose rows are all on one rank. */
+yoke_status invert_densely(const struct csr *a, const double *scales, struct csr *inverse);
+
+double tune(const char *name, double otherwise);
+
+#endif

@@ -1,0 +1,128 @@
+/* The factored sparse approximate inverse (Kolotilina and Yeremin, 1993): M = G' G, where G has the pattern
+ * of A's lower triangle within a rank, and each of its rows solves a small dense system. */
+#include "solver.h"
+
+#include "src/sparse/builder.h"
+
+#include <stdlib.h>
+
+/* A row's cost grows with the cube of this; a longer row keeps its strongest entries. */
+#define MAX_ROW 48
+#define MIN_PIVOT 1e-12
+
+YOKE_KERNEL(fsai_backward, "wr", 1, YOKE_SUM, v[0] = c[0] * ax; out[0] = v[0] * v[1];);
+
+struct fsai {
+    struct preconditioner head;
+    yoke_matrix *g, *transpose;
+    yoke_vector *between;
+    double sign;
+};
+
+struct source {
+    const struct csr *a;
+    const double *diagonal;
+    double sign;
+};
+
+/* In order of column, ending with the row itself. */
+static int choose_pattern(const struct source *source, int64_t row, int32_t *pattern)
+{
+    const struct csr *a = source->a;
+    double strengths[MAX_ROW];
+    int count = 0;
+    for (int64_t k = a->starts[row]; k < a->starts[row + 1] && a->columns[k] < row; k++) {
+        pattern[count] = a->columns[k];
+        strengths[count] = a->values[k] / source->diagonal[a->columns[k]] * a->values[k] * source->sign;
+        if (a->values[k] == 0 || ++count < MAX_ROW)
+            continue;
+        int weakest = 0;
+        for (int i = 1; i < count; i++)
+            weakest = strengths[i] < strengths[weakest] ? i : weakest;
+        count--;
+        memmove(pattern + weakest, pattern + weakest + 1, (count - weakest) * sizeof *pattern);
+        memmove(strengths + weakest, strengths + weakest + 1, (count - weakest) * sizeof *strengths);
+    }
+    pattern[count] = row;
+    return count + 1;
+}
+
+/* Cholesky's factor of A on the pattern, with its diagonal inverted. False if that part is not definite. */
+static bool factorise(const struct source *source, const int32_t *pattern, int count, double l[][MAX_ROW])
+{
+    const struct csr *a = source->a;
+    for (int i = 0; i < count; i++) {
+        int64_t k = a->starts[pattern[i]];
+        for (int j = 0; j <= i; j++) {
+            while (a->columns[k] < pattern[j]) /* the diagonal stops it */
+                k++;
+            double sum = a->columns[k] == pattern[j] ? source->sign * a->values[k] : 0;
+            for (int m = 0; m < j; m++)
+                sum -= l[i][m] * l[j][m];
+            if (j == i && !(sum > MIN_PIVOT * fabs(a->values[k])))
+                return false;
+            l[i][j] = j < i ? sum * l[j][j] : 1 / sqrt(sum);
+        }
+    }
+    return true;
+}
+
+/* The row solves L' g = (0, ..., 0, 1), which makes the diagonal of G A G' one. */
+static yoke_status build_row(const void *context, int64_t row, struct builder *builder)
+{
+    const struct source *source = context;
+    int32_t pattern[MAX_ROW];
+    double l[MAX_ROW][MAX_ROW], g[MAX_ROW];
+    const int count = choose_pattern(source, row, pattern);
+    YOKE_TRY(builder_reserve(builder, count));
+    if (!factorise(source, pattern, count, l)) {
+        builder_append(builder, row, 1 / sqrt(fabs(source->diagonal[row])));
+        return YOKE_OK;
+    }
+    for (int i = 0; i < count; i++)
+        g[i] = i == count - 1;
+    for (int i = count - 1; i >= 0; i--) {
+        g[i] *= l[i][i];
+        for (int j = 0; j < i; j++)
+            g[j] -= l[i][j] * g[i];
+    }
+    for (int i = 0; i < count; i++)
+        builder_append(builder, pattern[i], g[i]);
+    return YOKE_OK;
+}
+
+static yoke_status apply_fsai(struct preconditioner *self, yoke_vector *r, yoke_vector *z, yoke_scalar *rz)
+{
+    const struct fsai *fsai = (struct fsai *)self;
+    YOKE_TRY(yoke_matrix_multiply(fsai->g, r, fsai->between));
+    return APPLY(fsai_backward, .vectors = {z, r}, .constants = {fsai->sign}, .result = rz,
+                 .matrix = fsai->transpose, .x = fsai->between);
+}
+
+static void destroy(struct preconditioner *self)
+{
+    struct fsai *fsai = (struct fsai *)self;
+    yoke_matrix_destroy(fsai->g);
+    yoke_matrix_destroy(fsai->transpose);
+    yoke_vector_destroy(fsai->between);
+    free(fsai);
+}
+
+yoke_status make_fsai(const yoke_solver *solver, struct preconditioner **made)
+{
+    YOKE_TRY(preconditioner_allocate(sizeof(struct fsai),
+                                     (struct preconditioner){apply_fsai, .destroy = destroy}, made));
+    struct fsai *fsai = (struct fsai *)*made;
+    const struct csr *a = &solver->host;
+    yoke_space *space = solver->space;
+    fsai->sign = solver->traits.diagonal_sign;
+    SCOPED double *diagonal = NULL;
+    SCOPED_CSR g = {0}, transpose = {0};
+    YOKE_TRY(csr_diagonal(a, &diagonal));
+    YOKE_TRY(csr_init(&g, a->engine, a->row_ranges, a->column_ranges));
+    YOKE_TRY(csr_build(&g, "fsai", build_row, &(struct source){a, diagonal, fsai->sign}));
+    YOKE_TRY(csr_transpose(&g, &transpose));
+    YOKE_TRY(matrix_create(&g, space, space, &solver->options.matrix, true, &fsai->g));
+    YOKE_TRY(matrix_create(&transpose, space, space, &solver->options.matrix, true, &fsai->transpose));
+    return vector_create(space, &fsai->between);
+}

@@ -1,0 +1,250 @@
+/* A solve: runs methods until the recomputed residual is small enough, or names why it is not. */
+#include "solver.h"
+
+#include <float.h>
+#include <inttypes.h>
+
+/* Restarts in a row that may fail to halve the true residual. */
+#define MAX_FRUITLESS_RESTARTS 3
+#define PROGRESS 0.99
+
+YOKE_KERNEL(largest_entry, "r", 1, YOKE_MAX, out[0] = fabs(v[0]););
+YOKE_KERNEL(shift_and_scale, "u", 2, YOKE_SUM, v[0] = v[0] * c[0] - c[1]; out[0] = v[0];
+            out[1] = v[0] * v[0];);
+
+yoke_status run_step(struct run *run, double estimate, bool *goes_on)
+{
+    yoke_solver *solver = run->solver;
+    const int64_t iteration = ++solver->report.iterations;
+    if (solver->options.monitor)
+        solver->options.monitor(solver->options.monitor_context, iteration, estimate / run->b_norm);
+    if (estimate < PROGRESS * run->best_norm) {
+        run->best_norm = estimate;
+        run->best_at = iteration;
+    }
+    *goes_on = false;
+    if (!isfinite(estimate))
+        run->reason = YOKE_NOT_FINITE;
+    else if (estimate <= run->target)
+        run->reason = YOKE_CONVERGED;
+    else if (iteration >= solver->options.max_iterations)
+        run->reason = YOKE_MAX_ITERATIONS;
+    else if (iteration - run->best_at > run->patience)
+        run->reason = YOKE_STAGNATION;
+    else
+        *goes_on = true;
+    if (!solver->space->balance->split)
+        return YOKE_OK;
+    runtime_await(solver->engine->runtime);
+    return balance_turn(solver->space->balance, true);
+}
+
+static yoke_status measure_residual(struct run *run)
+{
+    yoke_solver *solver = run->solver;
+    YOKE_TRY(yoke_matrix_residual(solver->matrix, solver->x, solver->b, solver->r, solver->scalars[0]));
+    scalar_read(solver->scalars[0], &run->r_norm, 1);
+    run->r_norm = sqrt(run->r_norm);
+    solver->report.relative_residual = run->r_norm / run->b_norm;
+    return YOKE_OK;
+}
+
+/* x = x * scale - shift; sums[0] and sums[1] get the sum of x and of its squares. */
+static yoke_status transform(yoke_solver *solver, yoke_vector *x, double scale, double shift, double sums[2])
+{
+    YOKE_TRY(
+        APPLY(shift_and_scale, .vectors = {x}, .constants = {scale, shift}, .result = solver->scalars[0]));
+    scalar_read(solver->scalars[0], sums, 2);
+    return YOKE_OK;
+}
+
+static yoke_status remove_mean(yoke_solver *solver, yoke_vector *x, double sums[2])
+{
+    YOKE_TRY(transform(solver, x, 1, 0, sums));
+    return transform(solver, x, 1, sums[0] / (double)solver->matrix->rows, sums);
+}
+
+/* Plateaus can last as long as an unpreconditioned method takes to cross the mesh. */
+static int64_t patience_of(const yoke_solver *solver, yoke_method method)
+{
+    const int64_t longest = method == YOKE_CG ? 20000 : 2000;
+    return method == YOKE_GMRES ? 10 * solver->options.restart + 100
+                                : larger(200, smaller(4 * solver->matrix->rows, longest));
+}
+
+static yoke_status run_attempt(struct run *run, yoke_method method)
+{
+    static yoke_status (*const methods[])(struct run *) = {
+        [YOKE_CG] = run_cg, [YOKE_BICGSTAB] = run_bicgstab, [YOKE_GMRES] = run_gmres};
+    yoke_solver *solver = run->solver;
+    run->patience = patience_of(solver, method);
+    run->best_norm = run->r_norm;
+    run->best_at = solver->report.iterations;
+    const double wanted = solver->options.rtol * run->b_norm;
+    run->target = wanted;
+    for (int fruitless = 0; fruitless < MAX_FRUITLESS_RESTARTS;) {
+        const double before = run->r_norm;
+        run->wants_restart = false;
+        YOKE_TRY(methods[method](run));
+        if (solver->traits.constant_null_space)
+            YOKE_TRY(remove_mean(solver, solver->x, (double[2]){0}));
+        YOKE_TRY(measure_residual(run));
+        if (run->r_norm <= wanted) {
+            run->reason = YOKE_CONVERGED;
+            return YOKE_OK;
+        }
+        const bool may_go_on =
+            run->wants_restart || run->reason == YOKE_CONVERGED || run->reason == YOKE_BREAKDOWN;
+        if (!isfinite(run->r_norm) ||
+            (may_go_on && solver->report.iterations >= solver->options.max_iterations))
+            run->reason = isfinite(run->r_norm) ? YOKE_MAX_ITERATIONS : YOKE_NOT_FINITE;
+        if (!may_go_on || run->reason == YOKE_MAX_ITERATIONS || run->reason == YOKE_NOT_FINITE)
+            return YOKE_OK;
+        if (run->wants_restart)
+            continue;
+        /* The method's estimate has drifted from the truth, so the next run aims lower. */
+        run->target = wanted / 4;
+        run->best_norm = run->r_norm;
+        run->best_at = solver->report.iterations;
+        fruitless = run->r_norm < before / 2 ? 0 : fruitless + 1;
+    }
+    run->reason = run->reason == YOKE_CONVERGED ? YOKE_ROUNDING_FLOOR : run->reason;
+    return YOKE_OK;
+}
+
+static yoke_status start_from_zero(struct run *run)
+{
+    run->r_norm = run->b_norm;
+    run->solver->report.relative_residual = 1;
+    YOKE_TRY(yoke_vector_fill(run->solver->x, 0));
+    return yoke_vector_copy(run->solver->b, run->solver->r);
+}
+
+static yoke_status run_attempts(struct run *run)
+{
+    yoke_solver *solver = run->solver;
+    struct attempt attempts[MAX_ATTEMPTS];
+    const int count = list_attempts(solver, attempts);
+    bool has_run = false;
+    for (int i = solver->attempt; i < count; i++) {
+        const yoke_reason obstacle = attempt_obstacle(&solver->traits, attempts[i]);
+        if (obstacle != YOKE_CONVERGED && (has_run || i > solver->attempt))
+            continue;
+        YOKE_TRY(engine_drain(solver->engine));
+        YOKE_TRY(prepare_attempt(solver, attempts[i]));
+        if ((run->reason = obstacle) != YOKE_CONVERGED)
+            continue;
+        if (!(run->r_norm <= run->b_norm) && has_run)
+            YOKE_TRY(start_from_zero(run));
+        YOKE_TRY(balance_turn(solver->space->balance, false));
+        YOKE_TRY(run_attempt(run, attempts[i].method));
+        has_run = true;
+        if (run->reason == YOKE_CONVERGED)
+            solver->attempt = i;
+        if (run->reason == YOKE_CONVERGED || run->reason == YOKE_ROUNDING_FLOOR ||
+            solver->report.iterations >= solver->options.max_iterations)
+            break;
+    }
+    return YOKE_OK;
+}
+
+/* Works on solver->b, scaled by a power of two so that its squares neither overflow nor vanish. */
+static yoke_status solve_scaled(struct run *run, double scale)
+{
+    yoke_solver *solver = run->solver;
+    double sums[2];
+    YOKE_TRY(transform(solver, solver->b, scale, 0, sums));
+    const double rows = (double)solver->matrix->rows;
+    if (solver->traits.constant_null_space && solver->options.remove_rhs_mean)
+        YOKE_TRY(transform(solver, solver->b, 1, sums[0] / rows, sums));
+    run->b_norm = sqrt(sums[1]);
+    if (run->b_norm == 0) {
+        solver->report.relative_residual = 0;
+        return yoke_vector_fill(solver->x, 0);
+    }
+    if (solver->options.warm_start) {
+        YOKE_TRY(yoke_vector_axpby(scale, solver->x, 0, solver->x));
+        YOKE_TRY(measure_residual(run));
+    } else
+        YOKE_TRY(start_from_zero(run));
+
+    const double wanted = solver->options.rtol * run->b_norm;
+    if (!isfinite(run->r_norm))
+        run->reason = YOKE_NOT_FINITE;
+    else if (solver->traits.constant_null_space && !solver->options.remove_rhs_mean &&
+             fabs(sums[0]) / sqrt(rows) > fmax(wanted, 100 * DBL_EPSILON * run->b_norm))
+        run->reason = YOKE_INCOMPATIBLE_RHS;
+    else if (run->r_norm > wanted)
+        YOKE_TRY(run_attempts(run));
+    return yoke_vector_axpby(1 / scale, solver->x, 0, solver->x);
+}
+
+static yoke_status solve(yoke_solver *solver, yoke_vector *x)
+{
+    struct run run = {.solver = solver};
+    solver->x = x;
+    solver->report.iterations = 0;
+    solver->report.relative_residual = NAN;
+    YOKE_TRY(solver_reserve(solver, 0, 1));
+    double largest;
+    YOKE_TRY(APPLY(largest_entry, .vectors = {solver->b}, .result = solver->scalars[0]));
+    scalar_read(solver->scalars[0], &largest, 1);
+    if (largest < INFINITY)
+        YOKE_TRY(solve_scaled(&run, ldexp(1, -ilogb(fmax(largest, DBL_MIN)))));
+    else
+        run.reason = YOKE_NOT_FINITE;
+    solver->report.reason = run.reason;
+    return YOKE_OK;
+}
+
+static yoke_status conclude(yoke_solver *solver, yoke_status status)
+{
+    static const char *const causes[] = {
+        [YOKE_MAX_ITERATIONS] = "it reached the limit on iterations",
+        [YOKE_ZERO_DIAGONAL] = "the diagonal has a zero, which this preconditioner cannot divide by",
+        [YOKE_INDEFINITE_MATRIX] = "the matrix is not definite; try GMRES",
+        [YOKE_INDEFINITE_PRECONDITIONER] = "the preconditioner is not definite; try another",
+        [YOKE_NONSYMMETRIC_MATRIX] = "CG and FSAI need a symmetric matrix; try BiCGStab or GMRES, with ILU",
+        [YOKE_STAGNATION] = "the residual stopped falling",
+        [YOKE_ROUNDING_FLOOR] = "rounding errors keep b - A x from getting any smaller; loosen rtol",
+        [YOKE_BREAKDOWN] = "the method would divide by zero; the matrix may be singular",
+        [YOKE_NOT_FINITE] = "b, x or the iteration holds NaN or infinity",
+        [YOKE_INCOMPATIBLE_RHS] = "the rows of A sum to zero, so b must too; remove its mean",
+    };
+    YOKE_TRY(engine_leave(solver->engine, status));
+    const yoke_solve_report *report = &solver->report;
+    if (report->reason == YOKE_CONVERGED)
+        return YOKE_OK;
+    return YOKE_FAIL(YOKE_ERROR_NUMERICAL,
+                     "%s with %s stopped after %" PRId64
+                     " iterations at a relative residual of %.2g: %s (%s)",
+                     yoke_method_name(report->method), yoke_preconditioner_name(report->preconditioner),
+                     report->iterations, report->relative_residual, causes[report->reason],
+                     yoke_reason_name(report->reason));
+}
+
+static yoke_status solve_arrays(yoke_solver *solver, const double *b, double *x)
+{
+    YOKE_TRY(vector_import(solver->b, b));
+    YOKE_TRY(solver->options.warm_start ? vector_import(solver->own_x, x)
+                                        : yoke_vector_fill(solver->own_x, 0));
+    YOKE_TRY(solve(solver, solver->own_x));
+    return vector_export(solver->own_x, x);
+}
+
+yoke_status yoke_solver_solve(yoke_solver *solver, const double *b, double *x)
+{
+    struct engine *engine;
+    YOKE_TRY(engine_enter(solver->engine->runtime, &engine));
+    return conclude(solver, solve_arrays(solver, b, x));
+}
+
+yoke_status yoke_solver_solve_vectors(yoke_solver *solver, yoke_vector *b, yoke_vector *x)
+{
+    if (!b || !x || b->space != solver->space || x->space != solver->space)
+        return YOKE_FAIL(YOKE_ERROR_INPUT, "b and x must be vectors on the row space of the solver's matrix");
+    struct engine *engine;
+    YOKE_TRY(engine_enter(solver->engine->runtime, &engine));
+    const yoke_status status = yoke_vector_copy(b, solver->b);
+    return conclude(solver, status == YOKE_OK ? solve(solver, x) : status);
+}

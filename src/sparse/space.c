@@ -1,0 +1,194 @@
+/* Cuts a space into blocks, and places the work on each. */
+#include "space.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* Work is counted in matrix entries; a row's share of the vectors costs about four. */
+#define ROW_WORK 4
+#define MIN_BLOCK_WORK 100000
+#define MAX_BLOCK_ENTRIES 200000000
+#define MAX_DOMAIN_STRIPS (65536 / STRIP_ROWS)
+/* The steps in which the ratio can move. */
+#define SHARED_BLOCKS 16
+
+yoke_status space_create(struct engine *engine, yoke_space *sibling, const yoke_matrix_options *options,
+                         yoke_space **created)
+{
+    yoke_space *space = *created = calloc(1, sizeof *space);
+    if (space) {
+        *space = (yoke_space){engine, 1,
+                              .balance = sibling ? sibling->balance : calloc(1, sizeof(struct balance))};
+        if (space->balance && space->balance->references++ == 0) {
+            space->balance->fix_alpha = options->fix_alpha;
+            space->balance->alpha = options->alpha;
+        }
+    }
+    return space && space->balance ? YOKE_OK : YOKE_FAIL(YOKE_ERROR_SYSTEM, "no memory for a space");
+}
+
+yoke_space *space_hold(yoke_space *space)
+{
+    space->references++;
+    return space;
+}
+
+void space_drop(yoke_space *space)
+{
+    if (!space || --space->references > 0)
+        return;
+    for (int i = 0; i < YOKE_MAX_RESULTS; i++)
+        vector_free(space->strip_results[i]);
+    if (space->balance && --space->balance->references == 0) {
+        yoke_split_destroy(space->balance->split);
+        free(space->balance);
+    }
+    numbering_free(&space->numbering);
+    host_release(space->domain_starts);
+    free(space);
+}
+
+static int64_t wanted_blocks(const yoke_space *space, int64_t work)
+{
+    const struct engine *engine = space->engine;
+    const struct balance *balance = space->balance;
+    const bool uses_cores = engine->cores && !(balance->fix_alpha && balance->alpha == 0);
+    const bool uses_devices = engine->accelerators && !(balance->fix_alpha && balance->alpha == 1);
+    if (uses_cores && uses_devices && balance->fix_alpha && balance->items == 0)
+        return SHARED_BLOCKS; /* the ratio that was asked for, however small the first space is */
+    const int64_t useful = uses_cores && uses_devices
+                               ? larger(SHARED_BLOCKS, 2 * (engine->cores + engine->accelerators))
+                           : uses_cores ? engine->cores
+                                        : engine->accelerators;
+    const int64_t worthwhile = work / MIN_BLOCK_WORK;
+    return uses_cores && worthwhile < 2 ? 0 : larger(1, smaller(useful, worthwhile));
+}
+
+/* Blocks and domains must nest, and the number of domains is a power of two. */
+static int64_t nested_blocks(const yoke_space *space, int64_t wanted, int64_t domains, int64_t strips)
+{
+    if (wanted >= domains && domains <= MAX_BLOCKS / 2) {
+        /* Only a core can solve with a domain that spans several blocks. */
+        const int64_t each = space->engine->cores ? divide_up(smaller(wanted, MAX_BLOCKS / 2), domains) : 1;
+        return domains * larger(1, smaller(each, strips / domains));
+    }
+    int64_t blocks = 1;
+    while (blocks < domains && 2 * blocks < MAX_BLOCKS && blocks % wanted != 0 && blocks < 4 * wanted)
+        blocks *= 2;
+    return blocks;
+}
+
+/* Appends the ends of `parts` even runs of whole strips. */
+static int64_t cut_rows(struct range rows, int64_t parts, int64_t *ends)
+{
+    const int64_t strips = divide_up(rows.count, STRIP_ROWS);
+    for (int64_t i = 0; strips > 0 && i < parts; i++)
+        ends[i] = rows.first + smaller(rows.count, even_part(strips, i + 1, parts).first * STRIP_ROWS);
+    return strips > 0 ? parts : 0;
+}
+
+static yoke_status start_balance(yoke_space *space, struct space_shape shape)
+{
+    struct balance *balance = space->balance;
+    balance->items = larger(1, space->block_count);
+    if (!space->engine->accelerators && !balance->fix_alpha)
+        return YOKE_OK;
+    char name[80];
+    snprintf(name, sizeof name, "sparse-%" PRId64 "-rows-%" PRId64 "-entries", shape.count, shape.entries);
+    const yoke_split_options options = {.method = YOKE_SPLIT_TABU,
+                                        .fix_alpha = balance->fix_alpha,
+                                        .alpha = balance->alpha,
+                                        .where = runtime_where(space->engine->runtime)};
+    YOKE_TRY(yoke_split_create(name, &options, &balance->split));
+    return balance_turn(balance, false);
+}
+
+yoke_status space_cut(yoke_space *space, struct space_shape shape)
+{
+    const struct range inner = {
+        0, shape.inner_count < shape.count ? shape.inner_count / STRIP_ROWS * STRIP_ROWS : shape.count};
+    const struct range interface = {inner.count, shape.count - inner.count};
+    const int64_t strips = divide_up(inner.count, STRIP_ROWS);
+    int64_t domains = 1;
+    while (divide_up(strips, domains) > MAX_DOMAIN_STRIPS)
+        domains *= 2;
+    const int64_t interface_domains = divide_up(interface.count, MAX_DOMAIN_STRIPS * STRIP_ROWS);
+    YOKE_TRY(ALLOCATE(space->domain_starts, domains + interface_domains));
+    space->domain_starts[0] = 0;
+    space->domain_count = cut_rows(inner, domains, space->domain_starts + 1);
+    space->domain_count +=
+        cut_rows(interface, interface_domains, space->domain_starts + 1 + space->domain_count);
+
+    const int64_t wanted = wanted_blocks(space, shape.entries + ROW_WORK * shape.count);
+    space->count = shape.count;
+    space->is_small = wanted == 0 || shape.count == 0;
+    const int64_t blocks =
+        nested_blocks(space, larger(wanted, 1 + shape.entries / MAX_BLOCK_ENTRIES), domains, strips);
+    space->block_count = cut_rows(inner, blocks, space->block_starts + 1);
+    space->block_count += cut_rows(interface, 1, space->block_starts + 1 + space->block_count);
+    return space->balance->items == 0 ? start_balance(space, shape) : YOKE_OK;
+}
+
+int space_block_of(const yoke_space *space, int64_t index)
+{
+    return range_holding(space->block_starts, space->block_count, index);
+}
+
+yoke_status balance_turn(struct balance *balance, bool learn)
+{
+    if (!balance->split)
+        return YOKE_OK;
+    if (learn)
+        yoke_split_finish(balance->split);
+    return yoke_split_plan(balance->split, balance->items, &balance->chunks, &balance->chunk_count);
+}
+
+/* Every space is shared in the same proportions, so a coarse level follows the fine rows that it came from.
+ */
+static const yoke_chunk *chunk_of(const yoke_space *space, int block)
+{
+    const struct balance *balance = space->balance;
+    const int64_t item = (2 * block + 1) * balance->items / (2 * space->block_count);
+    const yoke_chunk *chunk = balance->chunks;
+    while (item < chunk->first || item >= chunk->first + chunk->count)
+        chunk++;
+    return chunk;
+}
+
+yoke_status space_run(yoke_space *space, int block, const char *name, struct starpu_codelet *codelet,
+                      void *job, size_t job_bytes, const struct uses *uses)
+{
+    struct engine *engine = space->engine;
+    if (space->is_small) {
+        run_directly(engine, codelet, job, uses);
+        return YOKE_OK;
+    }
+    struct starpu_task *task = make_task(codelet, job, job_bytes, uses);
+    if (!task)
+        return YOKE_FAIL(YOKE_ERROR_SYSTEM, "no memory for a task");
+    task->name = name;
+    task->where = block < 0 && engine->cores ? STARPU_CPU : runtime_where(engine->runtime);
+    if (block >= 0 && space->balance->split)
+        yoke_split_tag(space->balance->split, chunk_of(space, block), task);
+    return runtime_submit(engine->runtime, task);
+}
+
+int64_t yoke_space_count(const yoke_space *space)
+{
+    return own_range(space->engine->comm, space->numbering.caller_ranges).count;
+}
+
+int yoke_space_block_count(const yoke_space *space)
+{
+    return space->block_count;
+}
+
+yoke_status yoke_space_rebalance(yoke_space *space)
+{
+    yoke_runtime *runtime = space->engine->runtime;
+    YOKE_TRY(yoke_runtime_begin(runtime));
+    runtime_await(runtime);
+    const yoke_status status = balance_turn(space->balance, true);
+    yoke_runtime_end(runtime);
+    return status;
+}
