@@ -48,5 +48,6 @@ include bench/infer.mk
 include tests/io/local.mk
 include tests/commands/local.mk
 include tests/infer/local.mk
+include tests/sparse/local.mk
 include tests/ranks/local.mk
 endif

@@ -1,0 +1,44 @@
+/* The sparse device kernels compile as CUDA. This needs no GPU. */
+#include "tests/support/support.h"
+
+#include "codelets/cuda_module.h"
+#include "codelets/sparse/source.h"
+
+#include <string.h>
+
+YOKE_KERNEL(plain, "rw", 0, YOKE_SUM, v[1] = c[0] * v[0];);
+YOKE_KERNEL(busy, "urw", 2, YOKE_MIN, v[0] += exp(v[1]) * s[1][2] + ax; v[2] = fabs(v[0]); out[1] = v[0];);
+
+static yoke_status compile(struct variant variant)
+{
+    char *source = variant_source(variant), *binary;
+    const yoke_status status = cuda_compile(source, 80, &binary);
+    assert_true(status != YOKE_OK || memcmp(binary, "\177ELF", 4) == 0);
+    free(source);
+    free(binary);
+    return status;
+}
+
+static void each_variant_compiles(void **state)
+{
+    (void)state;
+    assert_ok(compile((struct variant){0}));
+    assert_ok(compile((struct variant){.kernel = &plain}));
+    assert_ok(compile((struct variant){&busy, 2, true, false}));
+    assert_ok(compile((struct variant){&busy, 2, true, true}));
+}
+
+static void a_body_that_only_the_host_knows_is_named(void **state)
+{
+    (void)state;
+    yoke_kernel wrong = plain;
+    wrong.body = "v[1] = host_table[0];";
+    assert_fails(compile((struct variant){.kernel = &wrong}), YOKE_ERROR_SYSTEM, "host_table");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(each_variant_compiles),
+                                       cmocka_unit_test(a_body_that_only_the_host_knows_is_named)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,249 @@
+/* Every method and preconditioner finds a known solution, on 1 to 4 ranks, or names why it cannot. */
+#include "problems.h"
+
+struct system {
+    struct problem problem;
+    double *solution, *b, *x;
+    int64_t first, count;
+    yoke_solver *solver;
+};
+
+static struct system set_up(struct problem problem, yoke_solver_options options)
+{
+    const struct share share = own_rows(runtime, &problem);
+    struct system system = {problem, random_values(problem.rows, 8), .first = share.first,
+                            .count = share.csr.rows};
+    double mean = 0;
+    for (int64_t i = 0; i < problem.rows; i++)
+        mean += system.solution[i] / problem.rows;
+    for (int64_t i = 0; problem.rows > 1 && i < problem.rows; i++)
+        system.solution[i] -= mean;
+    system.b = plain_product(&problem, system.solution);
+    system.x = random_values(problem.rows, 9);
+    assert_ok(yoke_solver_create(runtime, &share.csr, &options, &system.solver));
+    return system;
+}
+
+static yoke_status solve(struct system *system)
+{
+    return yoke_solver_solve(system->solver, system->b + system->first, system->x + system->first);
+}
+
+static yoke_solve_report check_solution(struct system *system, double tolerance)
+{
+    assert_ok(solve(system));
+    for (int64_t i = system->first; i < system->first + system->count; i++)
+        assert_near(system->x[i], system->solution[i], tolerance);
+    return *yoke_solver_get_report(system->solver);
+}
+
+static void tear_down(struct system *system)
+{
+    yoke_solver_destroy(system->solver);
+    problem_free(&system->problem);
+    free(system->solution), free(system->b), free(system->x);
+}
+
+static yoke_solve_report check_solve(struct problem problem, yoke_solver_options options)
+{
+    options.rtol = 1e-11;
+    struct system system = set_up(problem, options);
+    const yoke_solve_report report = check_solution(&system, 1e-6);
+    assert_true(report.reason == YOKE_CONVERGED && report.relative_residual <= 1e-11);
+    tear_down(&system);
+    return report;
+}
+
+static void each_method_converges_with_each_preconditioner(void **state)
+{
+    yoke_solver_options options = {.matrix = start_setting(state)};
+    for (options.method = YOKE_CG; yoke_method_name(options.method); options.method++) {
+        int64_t iterations[YOKE_AMG + 1] = {0};
+        for (options.preconditioner = YOKE_NO_PRECONDITIONER; options.preconditioner <= YOKE_AMG;
+             options.preconditioner++) {
+            const bool symmetric = options.method == YOKE_CG || options.preconditioner == YOKE_FSAI;
+            const struct grid grid = {.edge = 12, .convection = symmetric ? 0 : 0.5};
+            iterations[options.preconditioner] = check_solve(grid_problem(grid), options).iterations;
+        }
+        /* ILU's blocks shrink with the ranks, but it still beats the diagonal. */
+        assert_true(iterations[YOKE_ILU] < iterations[YOKE_JACOBI]);
+        assert_true(iterations[YOKE_AMG] < iterations[YOKE_JACOBI] / 2);
+        assert_true(options.method != YOKE_CG || iterations[YOKE_FSAI] < iterations[YOKE_JACOBI]);
+    }
+}
+
+static void large_systems_converge_by_default(void **state)
+{
+    const yoke_solver_options options = {.matrix = {.partition = true}};
+    start_setting(state);
+    yoke_solve_report report =
+        check_solve(grid_problem((struct grid){44, .shuffled = true, .contrast = 1e3}), options);
+    assert_true(report.method == YOKE_CG && report.preconditioner == YOKE_AMG && report.iterations < 60);
+    report = check_solve(grid_problem((struct grid){32, .convection = 3}), options);
+    assert_true(report.method == YOKE_BICGSTAB && report.iterations < 60);
+    check_solve(grid_problem((struct grid){44, .shift = 0.1}),
+                (yoke_solver_options){.preconditioner = YOKE_ILU});
+}
+
+static void multigrids_iterations_hardly_grow_with_the_size(void **state)
+{
+    start_setting(state);
+    const yoke_solver_options options = {.preconditioner = YOKE_AMG};
+    const int64_t small = check_solve(grid_problem((struct grid){.edge = 20}), options).iterations;
+    const int64_t large = check_solve(grid_problem((struct grid){.edge = 70}), options).iterations;
+    assert_in_range(large, 1, 3 * small / 2);
+    assert_in_range(large, 1, 30);
+}
+
+static void a_neumann_problem_gets_the_solution_of_zero_mean(void **state)
+{
+    yoke_solver_options options = {.matrix = start_setting(state)};
+    for (options.preconditioner = YOKE_JACOBI; options.preconditioner <= YOKE_AMG; options.preconditioner++)
+        for (int edge = 2; edge <= 20; edge += 9)
+            assert_true(
+                check_solve(grid_problem((struct grid){edge, .neumann = true}), options).constant_null_space);
+
+    for (int removes = 0; removes < 2; removes++) {
+        struct system system = set_up(grid_problem((struct grid){10, .neumann = true}),
+                                      (yoke_solver_options){.remove_rhs_mean = removes});
+        for (int64_t i = 0; i < system.problem.rows; i++)
+            system.b[i] += 0.01;
+        if (removes)
+            check_solution(&system, 1e-5);
+        else
+            assert_fails(solve(&system), YOKE_ERROR_NUMERICAL, "incompatible_rhs");
+        tear_down(&system);
+    }
+}
+
+static void scale_problem(struct problem *problem, double factor)
+{
+    for (int64_t k = 0; k < problem->starts[problem->rows]; k++)
+        problem->values[k] *= factor;
+}
+
+static void negative_huge_and_tiny_matrices_are_solved_alike(void **state)
+{
+    start_setting(state);
+    static const double factors[] = {-1, 1e60, -1e-60};
+    for (yoke_preconditioner kind = YOKE_NO_PRECONDITIONER; kind <= YOKE_AMG; kind++)
+        for (size_t i = 0; i < sizeof factors / sizeof *factors; i++) {
+            struct problem problem = grid_problem((struct grid){.edge = 9});
+            scale_problem(&problem, factors[i]);
+            check_solve(problem, (yoke_solver_options){.method = YOKE_CG, .preconditioner = kind});
+        }
+    for (yoke_preconditioner kind = YOKE_PRECONDITIONER_DEFAULT; kind <= YOKE_AMG; kind++) {
+        check_solve(dense_problem(1, (double[]){3}), (yoke_solver_options){.preconditioner = kind});
+        check_solve(dense_problem(2, (double[]){4, 1, 1, 3}),
+                    (yoke_solver_options){.preconditioner = kind, .matrix.partition = true});
+    }
+}
+
+static void new_values_and_a_warm_start_are_used(void **state)
+{
+    const yoke_solver_options options = {
+        .preconditioner = YOKE_AMG, .rtol = 1e-10, .warm_start = true, .matrix = start_setting(state)};
+    struct system system = set_up(grid_problem((struct grid){.edge = 16}), options);
+    assert_true(check_solution(&system, 1e-6).iterations > 5);
+    assert_int_equal(check_solution(&system, 1e-6).iterations, 0);
+    for (int keep = 0; keep < 2; keep++) {
+        scale_problem(&system.problem, 2);
+        for (int64_t i = 0; i < system.problem.rows; i++)
+            system.solution[i] /= 2;
+        const struct share share = own_rows(runtime, &system.problem);
+        assert_ok(yoke_solver_update(system.solver, &share.csr, keep));
+        assert_true(check_solution(&system, 1e-6).iterations > 5);
+    }
+    tear_down(&system);
+}
+
+static void check_failure(struct problem problem, yoke_solver_options options, double first_b,
+                          yoke_reason reason)
+{
+    struct system system = set_up(problem, options);
+    system.b[0] += first_b;
+    assert_fails(solve(&system), YOKE_ERROR_NUMERICAL, yoke_reason_name(reason));
+    assert_int_equal(yoke_solver_get_report(system.solver)->reason, reason);
+    assert_in_range(yoke_solver_get_report(system.solver)->iterations, 0, 1000);
+    tear_down(&system);
+}
+
+static void each_failure_has_its_own_reason(void **state)
+{
+    start_setting(state);
+    const struct grid grid = {.edge = 8};
+    const yoke_solver_options cg = {.method = YOKE_CG, .preconditioner = YOKE_JACOBI};
+    check_failure(dense_problem(2, (double[]){0, 1, 1, 2}), cg, 0, YOKE_ZERO_DIAGONAL);
+    check_failure(grid_problem((struct grid){8, .shift = -3}), cg, 0, YOKE_INDEFINITE_MATRIX);
+    check_failure(grid_problem((struct grid){8, .convection = 1e-6}), cg, 0, YOKE_NONSYMMETRIC_MATRIX);
+    check_failure(grid_problem(grid), cg, NAN, YOKE_NOT_FINITE);
+    check_failure(grid_problem(grid), (yoke_solver_options){.max_iterations = 2}, 0, YOKE_MAX_ITERATIONS);
+    check_failure(grid_problem(grid), (yoke_solver_options){.rtol = 1e-18}, 1, YOKE_ROUNDING_FLOOR);
+    /* A quarter turn maps each vector to one at right angles, so one step of GMRES never gains anything. */
+    check_failure(dense_problem(2, (double[]){0, 1, -1, 0}),
+                  (yoke_solver_options){.method = YOKE_GMRES, .restart = 1}, 0, YOKE_STAGNATION);
+    check_failure(dense_problem(2, (double[]){1, 1, 2, 2}),
+                  (yoke_solver_options){YOKE_GMRES, YOKE_JACOBI, .restart = 2}, 1, YOKE_BREAKDOWN);
+}
+
+static void the_default_falls_back_on_an_indefinite_matrix(void **state)
+{
+    start_setting(state);
+    assert_int_not_equal(
+        check_solve(grid_problem((struct grid){4, .shift = -3}), (yoke_solver_options){0}).method, YOKE_CG);
+    check_solve(dense_problem(2, (double[]){0, 1, -1, 0}), (yoke_solver_options){0});
+}
+
+static void the_bits_do_not_depend_on_the_policy_or_the_cores(void **state)
+{
+    static const char *const policies[] = {"hybrid-tabu", "lws", "dmda"};
+    for (yoke_preconditioner kind = YOKE_FSAI; kind <= YOKE_AMG; kind++) {
+        double *first = NULL;
+        for (int i = 0; i < 3; i++) {
+            start_runtime("cpu", policies[i], test_ranks() == 1 ? 1 + 2 * i : 1);
+            struct system system = set_up(grid_problem((struct grid){42, .shift = 1}),
+                                          (yoke_solver_options){.preconditioner = kind});
+            check_solution(&system, 1e-5);
+            if (first)
+                assert_memory_equal(system.x, first, system.problem.rows * sizeof *first);
+            free(first);
+            first = system.x;
+            system.x = NULL;
+            tear_down(&system);
+            stop_runtime(state);
+        }
+        free(first);
+    }
+}
+
+/* Whatever share the search tries, the answer stays right. */
+static void blocks_move_between_devices_during_a_solve(void **state)
+{
+    (void)state;
+    start_runtime("cpu,opencl", "hybrid-tabu", 0);
+    struct system system =
+        set_up(grid_problem((struct grid){.edge = 50}),
+               (yoke_solver_options){.preconditioner = YOKE_JACOBI, .matrix.partition = true});
+    check_solution(&system, 1e-4);
+    const yoke_matrix_info info = yoke_matrix_get_info(yoke_solver_matrix(system.solver));
+    assert_true(info.block_runs[YOKE_CPU] > 0 && info.block_runs[YOKE_OPENCL] > 0);
+    tear_down(&system);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        ON_EACH_DEVICE(each_method_converges_with_each_preconditioner),
+        ON(large_systems_converge_by_default, "cpu", 1),
+        ON(multigrids_iterations_hardly_grow_with_the_size, "cpu", 1),
+        ON(a_neumann_problem_gets_the_solution_of_zero_mean, "cpu", 1),
+        ON(negative_huge_and_tiny_matrices_are_solved_alike, "cpu", 1),
+        ON(new_values_and_a_warm_start_are_used, "cpu", 1),
+        ON(new_values_and_a_warm_start_are_used, "cpu,opencl", 0.5),
+        ON(each_failure_has_its_own_reason, "cpu", 1),
+        ON(the_default_falls_back_on_an_indefinite_matrix, "cpu", 1),
+        ON(the_bits_do_not_depend_on_the_policy_or_the_cores, "cpu", 1),
+        ON(blocks_move_between_devices_during_a_solve, "cpu,opencl", 0),
+    };
+    return run_on_ranks(tests, NULL, NULL, 1, 4);
+}
