@@ -5,6 +5,7 @@
 #include <yoke/fusion.h>
 #include <yoke/infer.h>
 #include <yoke/io.h>
+#include <yoke/matrix_market.h>
 #include <yoke/runtime.h>
 #include <yoke/solver.h>
 #include <yoke/sparse.h>

@@ -59,6 +59,8 @@ static bool starts_with(const char *head, const char *signature)
 static const char *describe_mistake(const char *head)
 {
     const bool zip = starts_with(head, "PK\3\4");
+    if (zip && memmem(head, HEAD_BYTES, "indices.npy", 11))
+        return "a SciPy .npz matrix; save it with scipy.io.mmwrite";
     if (zip && memmem(head, HEAD_BYTES, ".npy", 4))
         return "a NumPy .npz archive; save the one array with numpy.save";
     if (zip || starts_with(head, "\x80\x02\x8a\x0a"))
@@ -68,6 +70,11 @@ static const char *describe_mistake(const char *head)
         return "an HDF5 file; read the data set with h5py and save it with numpy.save";
     if (starts_with(head, "\x1f\x8b"))
         return "a compressed file; unpack it with gunzip";
+    if (starts_with(head, "\xff\xfe") || starts_with(head, "\xfe\xff"))
+        return "UTF-16 text; save it as UTF-8";
+    if (starts_with(head, "MATLAB "))
+        return "a MATLAB file; read it with scipy.io.loadmat, and save it with scipy.io.mmwrite or "
+               "numpy.save";
     if (starts_with(head, "version ") && memmem(head, HEAD_BYTES, "git-lfs", 7))
         return "a Git LFS pointer; fetch the real file with: git lfs pull";
     if (starts_with(head, "\x93NUMPY"))
@@ -80,10 +87,23 @@ static const char *describe_mistake(const char *head)
     return NULL;
 }
 
+static yoke_status read_head(const struct input *input, char head[HEAD_BYTES])
+{
+    memset(head, ' ', HEAD_BYTES);
+    return input_read(input, 0, input->bytes < HEAD_BYTES ? input->bytes : HEAD_BYTES, head);
+}
+
 yoke_status input_refuse(const struct input *input, const char *wanted)
 {
-    char head[HEAD_BYTES] = {0};
-    YOKE_TRY(input_read(input, 0, input->bytes < HEAD_BYTES ? input->bytes : HEAD_BYTES, head));
+    char head[HEAD_BYTES];
+    YOKE_TRY(read_head(input, head));
     const char *mistake = describe_mistake(head);
     return BAD_INPUT(input, "is not %s%s%s", wanted, mistake ? " but " : "", mistake ? mistake : "");
+}
+
+yoke_status input_check_text(const struct input *input, const char *wanted)
+{
+    char head[HEAD_BYTES];
+    YOKE_TRY(read_head(input, head));
+    return describe_mistake(head) || memchr(head, 0, HEAD_BYTES) ? input_refuse(input, wanted) : YOKE_OK;
 }

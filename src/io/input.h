@@ -35,6 +35,8 @@ void input_close(struct input *input);
 yoke_status input_read(const struct input *input, int64_t offset, int64_t bytes, void *buffer);
 /* Always fails: says what the file is instead of `wanted` ("a .npy file"), and what to do about it. */
 yoke_status input_refuse(const struct input *input, const char *wanted);
+/* Refuses, in the same way, a file whose start shows that it is not text. */
+yoke_status input_check_text(const struct input *input, const char *wanted);
 
 /* The bytes that an array takes; false if the shape is invalid or its size overflows. */
 bool shape_bytes(const yoke_shape *shape, int element_bytes, int64_t *bytes);

@@ -1,4 +1,4 @@
-pkginclude_HEADERS += include/yoke/io.h include/yoke/table.h include/yoke/trace.h
+pkginclude_HEADERS += include/yoke/io.h include/yoke/matrix_market.h include/yoke/table.h include/yoke/trace.h
 
 libyoke_la_SOURCES += src/io/array.c src/io/input.c src/io/input.h src/io/npy.c src/io/npy_header.c \
 	src/io/npy_header.h src/io/output.c src/io/reals.c src/io/reals.h src/io/safetensors.c \
@@ -6,7 +6,10 @@ libyoke_la_SOURCES += src/io/array.c src/io/input.c src/io/input.h src/io/npy.c 
 libyoke_la_SOURCES += src/io/csv_rows.c src/io/csv_rows.h src/io/number.c src/io/number.h src/io/table.c \
 	src/io/text.c src/io/text.h
 libyoke_la_SOURCES += src/io/paje.c src/io/paje.h src/io/paje_merge.c src/io/paje_trace.c
+libyoke_la_SOURCES += src/io/csr_read.c src/io/csr_write.c src/io/decimal.c src/io/decimal.h src/io/lines.c \
+	src/io/lines.h src/io/market.h src/io/market_entries.c src/io/market_header.c src/io/vector_file.c
 libyoke_la_LIBADD += $(CSV_LIBS)
+EXTRA_DIST += bench/matrix_market.py bench/requirements-files.txt
 
 bin_SCRIPTS = apps/yoke-export
 CLEANFILES += apps/yoke-export

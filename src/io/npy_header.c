@@ -138,12 +138,16 @@ static yoke_status check_size(const struct input *input, const struct npy_header
     return YOKE_OK;
 }
 
-yoke_status npy_header_read(const struct input *input, struct npy_header *header)
+bool is_npy(const struct input *input)
 {
     char magic[MAGIC_BYTES];
     const int present = input->bytes < MAGIC_BYTES ? (int)input->bytes : MAGIC_BYTES;
-    YOKE_TRY(input_read(input, 0, present, magic));
-    if (memcmp(magic, MAGIC, present) != 0)
+    return input_read(input, 0, present, magic) == YOKE_OK && memcmp(magic, MAGIC, present) == 0;
+}
+
+yoke_status npy_header_read(const struct input *input, struct npy_header *header)
+{
+    if (!is_npy(input))
         return input_refuse(input, "a NumPy .npy file");
 
     unsigned char version[2];

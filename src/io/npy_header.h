@@ -11,6 +11,7 @@ struct npy_header {
     int64_t data_offset;
 };
 
+bool is_npy(const struct input *input);
 /* Succeeds only for an array of floats that fills the rest of the file. */
 yoke_status npy_header_read(const struct input *input, struct npy_header *header);
 void npy_header_write(FILE *stream, const yoke_shape *shape, yoke_real type);

@@ -248,6 +248,13 @@ yoke_status yoke_runtime_agree(yoke_runtime *runtime, yoke_status status)
     return comm_finish(&runtime->comm, status);
 }
 
+yoke_status yoke_runtime_broadcast(yoke_runtime *runtime, double *values, int count)
+{
+    for (int i = 0; i < count && runtime->comm.rank != 0; i++)
+        values[i] = 0;
+    return comm_finish(&runtime->comm, comm_reduce(&runtime->comm, values, count, YOKE_SUM));
+}
+
 uint32_t runtime_where(const yoke_runtime *runtime)
 {
     return runtime->where;
