@@ -126,3 +126,17 @@ yoke_status parse_leading_options(const struct command *command, int argc, char 
     *rest = argv + optind;
     return optind < argc ? YOKE_OK : usage_error(command, "an argument is missing");
 }
+
+yoke_status parse_choice(const char *option, const char *text, const char *(*name_of)(int), int *value)
+{
+    *value = 0;
+    if (!text)
+        return YOKE_OK;
+    for (*value = 1; name_of(*value); ++*value)
+        if (strcasecmp(text, name_of(*value)) == 0)
+            return YOKE_OK;
+    yoke_error_set("--%s takes %s", option, name_of(1));
+    for (int other = 2; name_of(other); other++)
+        yoke_error_set("%s%s%s", yoke_error_message(), name_of(other + 1) ? ", " : " or ", name_of(other));
+    return YOKE_FAIL(YOKE_ERROR_INPUT, "%s, not '%s'", yoke_error_message(), text);
+}

@@ -7,7 +7,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* A command returns its exit status; main prints yoke_error_message() if that is not YOKE_OK. */
+/* A command returns its exit status; main prints yoke_error_message() if that is not YOKE_OK, unless a
+ * rank has emptied it to leave the telling to another. */
 struct command {
     const char *name;     /* as typed after `yoke` */
     const char *operands; /* for the usage line */
@@ -36,5 +37,8 @@ yoke_status parse_arguments(const struct command *command, int argc, char **argv
 /* For a command that runs another: options end at the first operand, and `rest` points to it. */
 yoke_status parse_leading_options(const struct command *command, int argc, char **argv,
                                   const struct command_option *const *lists, char ***rest);
+
+/* Finds the value, from 1, that `name_of` calls `text`; its names end with NULL. No text gives 0. */
+yoke_status parse_choice(const char *option, const char *text, const char *(*name_of)(int), int *value);
 
 #endif

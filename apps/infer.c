@@ -130,12 +130,10 @@ static yoke_status report(struct job *job)
         print_call(stdout, job, seconds);
         return YOKE_OK;
     }
-    json_t *samples = json_object();
-    for (int device = 0; device < YOKE_DEVICE_KINDS; device++)
-        json_object_set_new(samples, yoke_device_name(device), json_integer(report->samples[device]));
     return print_json(json_pack("{sf sf so so sI ss}", "seconds", seconds, "load_seconds", job->load_seconds,
-                                "alpha", json_finite(report->alpha), "samples", samples, "nonfinite_samples",
-                                (json_int_t)nonfinite, "cpu_kernels", report->cpu_kernels),
+                                "alpha", json_finite(report->alpha), "samples",
+                                json_per_device(report->samples), "nonfinite_samples", (json_int_t)nonfinite,
+                                "cpu_kernels", report->cpu_kernels),
                       job->runtime);
 }
 

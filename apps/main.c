@@ -7,12 +7,15 @@
 extern const struct command infer_command;
 extern const struct command info_command;
 extern const struct command model_command;
+extern const struct command solve_command;
+extern const struct command spmv_command;
 extern const struct command run_command;
 extern const struct command trace_command;
 extern const struct command fuse_command;
 
 static const struct command *const commands[] = {
-    &infer_command, &model_command, &run_command, &trace_command, &fuse_command, &info_command, NULL,
+    &infer_command, &model_command, &solve_command, &spmv_command, &run_command,
+    &trace_command, &fuse_command,  &info_command,  NULL,
 };
 
 static void print_commands(FILE *stream)
@@ -47,7 +50,7 @@ int main(int argc, char **argv)
     yoke_status status = dispatch(argc, argv);
     if (status == YOKE_OK && fflush(stdout) != 0)
         status = YOKE_FAIL(YOKE_ERROR_SYSTEM, "standard output: %s", strerror(errno));
-    if (status != YOKE_OK)
+    if (status != YOKE_OK && *yoke_error_message())
         fprintf(stderr, "yoke: %s\n", yoke_error_message());
     return status;
 }

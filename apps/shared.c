@@ -32,13 +32,15 @@ void run_settings_init(struct run_settings *settings)
 yoke_status run_settings_start(const struct run_settings *settings, yoke_runtime **runtime)
 {
     const yoke_runtime_options options = {.devices = settings->devices,
+                                          .scheduler = settings->scheduler,
                                           .cores = (int)settings->cores,
+                                          .join_launcher = settings->join_launcher,
                                           .trace_directory = settings->trace_directory};
     YOKE_TRY(yoke_runtime_create(&options, runtime));
     int count;
     const yoke_worker *workers = yoke_runtime_workers(*runtime, &count);
     for (int i = 0; i < count; i++)
-        if (workers[i].emulated && !settings->json)
+        if (workers[i].emulated && !settings->json && yoke_runtime_rank(*runtime, NULL) == 0)
             fputs("yoke: the OpenCL device is really the CPU, so it shows the split but no speed-up\n",
                   stderr);
     return YOKE_OK;
@@ -48,10 +50,16 @@ yoke_status run_settings_stop(yoke_runtime *runtime, yoke_status status)
 {
     if (status == YOKE_OK)
         return yoke_runtime_destroy(runtime);
-    char cause[2048];
-    snprintf(cause, sizeof cause, "%s", yoke_error_message());
+    const struct saved_message cause = save_message();
     yoke_runtime_destroy(runtime);
-    return YOKE_FAIL(status, "%s", cause);
+    return YOKE_FAIL(status, "%s", cause.text);
+}
+
+struct saved_message save_message(void)
+{
+    struct saved_message message;
+    snprintf(message.text, sizeof message.text, "%s", yoke_error_message());
+    return message;
 }
 
 bool uses_device(const yoke_runtime *runtime, yoke_device device)
@@ -79,6 +87,14 @@ yoke_status check_output(const char *path, const char *const *inputs)
 json_t *json_finite(double value)
 {
     return isfinite(value) ? json_real(value) : json_null();
+}
+
+json_t *json_per_device(const int64_t counts[YOKE_DEVICE_KINDS])
+{
+    json_t *object = json_object();
+    for (int device = 0; device < YOKE_DEVICE_KINDS; device++)
+        json_object_set_new(object, yoke_device_name(device), json_integer(counts[device]));
+    return object;
 }
 
 yoke_status print_json(json_t *report, const yoke_runtime *runtime)

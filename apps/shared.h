@@ -11,7 +11,9 @@ struct run_settings {
     bool json;
     const char *devices, *trace_directory;
     int64_t cores;
-    double alpha; /* NaN unless fixed */
+    double alpha;          /* NaN unless fixed */
+    const char *scheduler; /* the command's default policy; NULL: the library's */
+    bool join_launcher;
     struct command_option options[8];
 };
 
@@ -21,12 +23,20 @@ yoke_status run_settings_start(const struct run_settings *settings, yoke_runtime
 yoke_status run_settings_stop(yoke_runtime *runtime, yoke_status status);
 bool uses_device(const yoke_runtime *runtime, yoke_device device);
 
+/* A copy of yoke_error_message(), to outlast calls that may replace it. */
+struct saved_message {
+    char text[2048];
+};
+struct saved_message save_message(void);
+
 /* Fails before long work if `path` cannot be written, or is one of `inputs`, which ends with NULL. */
 yoke_status check_output(const char *path, const char *const *inputs);
 
 struct command_option json_option(bool *json);
 /* null for NaN or infinity, which JSON lacks. */
 json_t *json_finite(double value);
+/* {"cpu": ..., "cuda": ..., "opencl": ...} */
+json_t *json_per_device(const int64_t counts[YOKE_DEVICE_KINDS]);
 /* Prints and frees `report`, adding "scheduler" if it has none: the runtime's policy, or null. */
 yoke_status print_json(json_t *report, const yoke_runtime *runtime);
 

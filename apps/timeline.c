@@ -1,6 +1,8 @@
 /* Draws a trace as an SVG timeline. Names are text, so they can be searched and copied. */
 #include "timeline.h"
 
+#include "svg.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -22,23 +24,12 @@ static double x_at(const struct canvas *canvas, double seconds)
     return LEFT + PLOT * fmin(fmax(share, 0), 1);
 }
 
-static void write_text(FILE *svg, const char *text)
-{
-    for (; *text; text++)
-        if (strchr("<>&", *text))
-            fputs(*text == '<' ? "&lt;" : *text == '>' ? "&gt;" : "&amp;", svg);
-        else
-            fputc(*text, svg);
-}
-
-/* Ticks fall on 1, 2 or 5 times a power of ten. */
 static void draw_axis(const struct canvas *canvas)
 {
     const double seconds = canvas->totals->seconds;
     if (seconds <= 0)
         return;
-    const double power = pow(10, floor(log10(seconds / 10))), steps = seconds / power;
-    const double step = power * (steps <= 12 ? 1 : steps <= 24 ? 2 : steps <= 60 ? 5 : 10);
+    const double step = svg_tick_step(seconds);
     for (int tick = 0; tick * step <= seconds; tick++) {
         const double x = LEFT + PLOT * tick * step / seconds;
         fprintf(canvas->svg, "<path d='M%.1f %dv5' stroke='#555'/>", x, canvas->bottom);
@@ -70,7 +61,7 @@ static void draw_events(const struct canvas *canvas)
             continue;
         marked[(int)x - LEFT] = true;
         fprintf(canvas->svg, "<path d='M%.1f %dl-4 -9h8z' fill='#333'><title>", x, TOP - 3);
-        write_text(canvas->svg, event->text);
+        svg_text(canvas->svg, event->text);
         fputs("</title></path>\n", canvas->svg);
         char label[64];
         shorten(event->text, label, sizeof label);
@@ -79,7 +70,7 @@ static void draw_events(const struct canvas *canvas)
             continue;
         label_end = x + width;
         fprintf(canvas->svg, "<text x='%.1f' y='%d' font-size='11'>", x - 4, TOP - 17);
-        write_text(canvas->svg, label);
+        svg_text(canvas->svg, label);
         fputs("</text>\n", canvas->svg);
     }
 }
@@ -96,13 +87,13 @@ static void draw_task(const struct canvas *canvas, const yoke_trace_task *task, 
     /* A wide task leaves a hairline, so that it stands apart from the next. */
     fprintf(canvas->svg, "<rect x='%.2f' y='%d' width='%.2f' height='%d' fill='#%06" PRIx32 "'><title>", x, y,
             width > 4 ? width - 0.6 : width, canvas->row - 2, kernel->colour);
-    write_text(canvas->svg, kernel->name);
+    svg_text(canvas->svg, kernel->name);
     fprintf(canvas->svg, ": %.4g ms</title></rect>\n", 1e3 * (task->end_seconds - task->start_seconds));
     if (width < CHARACTER * (strlen(kernel->name) + 1.0) || canvas->row < LINE)
         return;
     fprintf(canvas->svg, "<text x='%.1f' y='%d' text-anchor='middle' fill='%s'>", x + width / 2,
             y + canvas->row / 2 + 3, ink_on(kernel->colour));
-    write_text(canvas->svg, kernel->name);
+    svg_text(canvas->svg, kernel->name);
     fputs("</text>\n", canvas->svg);
 }
 
@@ -131,7 +122,7 @@ static void draw_workers(const struct canvas *canvas)
         fprintf(canvas->svg, "<rect x='%d' y='%d' width='%d' height='%d' fill='#eee'/>", LEFT, y, PLOT,
                 canvas->row - 2);
         fprintf(canvas->svg, "<text x='%d' y='%d' text-anchor='end'>", LEFT - 10, baseline);
-        write_text(canvas->svg, canvas->trace->workers[worker]);
+        svg_text(canvas->svg, canvas->trace->workers[worker]);
         fprintf(canvas->svg, "</text><text x='%d' y='%d'>%.0f %% busy</text>\n", LEFT + PLOT + 8, baseline,
                 busy > 0 ? 100 * busy / canvas->totals->seconds : 0);
     }
@@ -145,7 +136,7 @@ static void draw_legend(const struct canvas *canvas)
         fprintf(canvas->svg, "<rect x='%d' y='%d' width='14' height='14' fill='#%06" PRIx32 "'/>", LEFT, y,
                 canvas->trace->kernels[kernel].colour);
         fprintf(canvas->svg, "<text x='%d' y='%d'>", LEFT + 22, y + 11);
-        write_text(canvas->svg, canvas->trace->kernels[kernel].name);
+        svg_text(canvas->svg, canvas->trace->kernels[kernel].name);
         fprintf(canvas->svg, "<tspan fill='#666' dx='10'>%" PRId64 " × %.4g ms</tspan></text>\n",
                 total->tasks, 1e3 * total->busy_seconds / total->tasks);
     }
@@ -156,10 +147,7 @@ void write_timeline(const yoke_trace *trace, const struct trace_totals *totals, 
     const int row = trace->worker_count <= 24 ? 34 : 14;
     const struct canvas canvas = {trace, totals, svg, row, TOP + row * trace->worker_count};
     const int width = LEFT + PLOT + RIGHT, height = canvas.bottom + (trace->kernel_count + 3) * LINE;
-    fprintf(svg,
-            "<svg xmlns='http://www.w3.org/2000/svg' width='%d' height='%d' viewBox='0 0 %d %d' "
-            "font-family='sans-serif' font-size='12'>\n<rect width='100%%' height='100%%' fill='white'/>\n",
-            width, height, width, height);
+    svg_begin(svg, width, height);
     fprintf(svg, "<text x='%d' y='22' font-size='15'>%" PRId64 " tasks in %.4g s</text>\n", LEFT,
             trace->task_count, totals->seconds);
     draw_workers(&canvas);
