@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { POLICIES = 5, TURNS = 9, BLOCKS = 8 };
+enum { POLICIES = 5, TURNS = 9, REPEATS = 5, SAMPLES = TURNS * REPEATS, BLOCKS = 8 };
 static const char *const policies[POLICIES] = {"lws", "dmda", "hybrid-alpha", "hybrid-tabu", "hybrid-fuse"};
 
 enum pattern { INDEPENDENT, CHAIN, ROUNDS, PATTERNS };
@@ -81,8 +81,8 @@ static void start(const char *name)
 {
     struct starpu_conf conf;
     starpu_conf_init(&conf);
-    conf.sched_policy_name = name;
     conf.sched_policy = starpu_get_sched_lib_policy(name);
+    conf.sched_policy_name = conf.sched_policy ? NULL : name;
     check(starpu_init(&conf) == 0, "StarPU did not start");
     check(strcmp(starpu_sched_get_sched_policy()->policy_name, name) == 0, "another policy is running");
 }
@@ -95,8 +95,8 @@ static int ascending(const void *first, const void *second)
 
 int main(int argc, char **argv)
 {
-    static double times[POLICIES][PATTERNS][TURNS];
-    const long tasks = argc > 1 ? strtol(argv[1], NULL, 10) : 20000;
+    static double times[POLICIES][PATTERNS][SAMPLES];
+    const long tasks = argc > 1 ? strtol(argv[1], NULL, 10) : 2000;
     check(tasks >= BLOCKS, "usage: overhead [TASKS]");
     unsetenv("STARPU_SCHED");
     setenv("YOKE_SCHED_STATE", "off", 1);
@@ -108,15 +108,16 @@ int main(int argc, char **argv)
                        starpu_cpu_worker_get_count(),
                        starpu_worker_get_count() - starpu_cpu_worker_get_count(), "policy", "independent",
                        "in a chain", "rounds of 8");
-            for (int pattern = 0; pattern < PATTERNS; pattern++)
-                times[policy][pattern][turn] = microseconds_a_task(pattern, tasks);
+            for (int repeat = 0; repeat < REPEATS; repeat++)
+                for (int pattern = 0; pattern < PATTERNS; pattern++)
+                    times[policy][pattern][turn * REPEATS + repeat] = microseconds_a_task(pattern, tasks);
             starpu_shutdown();
         }
     for (int policy = 0; policy < POLICIES; policy++) {
         printf("%-14s", policies[policy]);
         for (int pattern = 0; pattern < PATTERNS; pattern++) {
-            qsort(times[policy][pattern], TURNS, sizeof(double), ascending);
-            printf(" %12.2f", times[policy][pattern][TURNS / 2]);
+            qsort(times[policy][pattern], SAMPLES, sizeof(double), ascending);
+            printf(" %12.2f", times[policy][pattern][SAMPLES / 2]);
         }
         putchar('\n');
     }

@@ -54,13 +54,15 @@ struct context {
     atomic_bool is_stale;        /* workers have come or gone */
     atomic_bool has_choice;      /* more than one device has workers */
     _Atomic unsigned population; /* StarPU's count of its workers at the last refresh */
-    _Atomic int64_t queued;
+    device_set devices;
+    int members[STARPU_NMAXWORKERS]; /* grouped by device */
+
+    /* These change with every task, so they are kept off the cache lines above. */
+    _Alignas(64) _Atomic int64_t queued;
     _Atomic uint64_t version; /* counts the events that may change a refusal */
     uint64_t repriced_version;
-    device_set devices;
     double usual_log_slowdown; /* of a core against an accelerator, over the recent tasks */
     int64_t slowdown_count;
-    int members[STARPU_NMAXWORKERS]; /* grouped by device */
     struct entry *spare_entries;
     struct lane lanes[MAX_DEVICES + 1];
     struct worker workers[STARPU_NMAXWORKERS];

@@ -11,12 +11,15 @@
 
 struct engine engine;
 
-static starpu_pthread_mutex_t lock = STARPU_PTHREAD_MUTEX_INITIALIZER;
+/* Alone on its cache line, which every push and pop takes over. */
+static struct {
+    _Alignas(64) starpu_pthread_mutex_t mutex;
+} lock = {STARPU_PTHREAD_MUTEX_INITIALIZER};
 static int running_contexts;
 
 bool engine_try_lock(void)
 {
-    return starpu_pthread_mutex_trylock(&lock) == 0;
+    return starpu_pthread_mutex_trylock(&lock.mutex) == 0;
 }
 
 void engine_lock(void)
@@ -26,13 +29,13 @@ void engine_lock(void)
         if (engine_try_lock())
             return;
     starpu_worker_relax_on();
-    starpu_pthread_mutex_lock(&lock);
+    starpu_pthread_mutex_lock(&lock.mutex);
     starpu_worker_relax_off();
 }
 
 void engine_unlock(void)
 {
-    starpu_pthread_mutex_unlock(&lock);
+    starpu_pthread_mutex_unlock(&lock.mutex);
 }
 
 void engine_start(unsigned context, enum policy policy)

@@ -174,6 +174,15 @@ static bool is_worth_looking(struct context *context, int worker)
            now_seconds() - lane->refused_at > refusal_seconds;
 }
 
+/* Going back to StarPU empty-handed costs more than a short wait for the lock. */
+static bool lock_if_worthwhile(struct context *context, int worker)
+{
+    for (int attempt = 0; attempt < 32 && is_worth_looking(context, worker); attempt++)
+        if (engine_try_lock())
+            return true;
+    return false;
+}
+
 static void begin_flight(struct context *context, int worker, const struct entry *entry, double now)
 {
     const int device = engine.machine.device_of[worker];
@@ -241,7 +250,7 @@ struct starpu_task *hooks_pop(unsigned id)
         return NULL;
     if (engine.workers_sleep)
         engine_lock();
-    else if (!is_worth_looking(context, worker) || !engine_try_lock())
+    else if (!lock_if_worthwhile(context, worker))
         return NULL;
 
     if (context->queued > 0 && context_is_stale(context))

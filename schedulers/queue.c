@@ -1,6 +1,7 @@
 /* Ready tasks, by priority and then by arrival, with the work that waits ahead of any priority. */
 #include "schedulers/queue.h"
 
+#include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -66,11 +67,30 @@ static struct queue_link *remove_below(struct queue_link *top, const struct queu
     return summed(top);
 }
 
+static void add_to_treap(struct queue *queue, struct queue_link *link)
+{
+    struct queue_link *previous = link->previous, *next = link->next;
+    link->previous = link->next = link->left = link->right = NULL;
+    queue->root = insert_below(queue->root, link);
+    if (previous || next) { /* it is in the list already */
+        link->previous = previous;
+        link->next = next;
+    }
+}
+
 void queue_insert(struct queue *queue, struct queue_link *link)
 {
-    link->previous = link->next = link->left = link->right = NULL;
+    link->previous = link->next = NULL;
     link->arrival = ++queue->arrivals;
-    queue->root = insert_below(queue->root, link);
+    if (!queue->root && queue->last && queue->last->priority != link->priority)
+        for (struct queue_link *old = queue->first; old; old = old->next)
+            add_to_treap(queue, old);
+    if (queue->root) {
+        add_to_treap(queue, link);
+    } else {
+        link->previous = queue->last;
+        queue->list_seconds = (queue->count ? queue->list_seconds : 0) + link->seconds;
+    }
     *(link->previous ? &link->previous->next : &queue->first) = link;
     *(link->next ? &link->next->previous : &queue->last) = link;
     queue->count++;
@@ -78,7 +98,10 @@ void queue_insert(struct queue *queue, struct queue_link *link)
 
 void queue_remove(struct queue *queue, struct queue_link *link)
 {
-    queue->root = remove_below(queue->root, link);
+    if (queue->root)
+        queue->root = remove_below(queue->root, link);
+    else
+        queue->list_seconds -= link->seconds;
     *(link->previous ? &link->previous->next : &queue->first) = link->next;
     *(link->next ? &link->next->previous : &queue->last) = link->previous;
     queue->count--;
@@ -86,11 +109,13 @@ void queue_remove(struct queue *queue, struct queue_link *link)
 
 double queue_seconds(const struct queue *queue)
 {
-    return subtree_seconds(queue->root);
+    return queue->root ? queue->root->subtree_seconds : queue->count ? fmax(0, queue->list_seconds) : 0;
 }
 
 double queue_seconds_ahead(const struct queue *queue, int priority)
 {
+    if (!queue->root)
+        return queue->first && queue->first->priority >= priority ? queue_seconds(queue) : 0;
     double seconds = 0;
     for (const struct queue_link *link = queue->root; link;) {
         const bool is_ahead = link->priority >= priority;
@@ -113,4 +138,7 @@ static void refresh_below(struct queue_link *top)
 void queue_refresh(struct queue *queue)
 {
     refresh_below(queue->root);
+    queue->list_seconds = 0;
+    for (const struct queue_link *link = queue->first; link; link = link->next)
+        queue->list_seconds += link->seconds;
 }

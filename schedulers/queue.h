@@ -4,7 +4,8 @@
 
 #include <stdint.h>
 
-/* A list for walking, threaded through a treap that keeps every operation logarithmic. */
+/* A list for walking. Once priorities differ, a treap over the same links keeps every operation logarithmic.
+ */
 struct queue_link {
     int priority;
     double seconds; /* while queued, change it only just before queue_refresh */
@@ -19,6 +20,7 @@ struct queue {
     struct queue_link *first, *last, *root;
     int64_t count;
     uint64_t arrivals;
+    double list_seconds; /* the sum, while there is no treap */
 };
 
 void queue_insert(struct queue *queue, struct queue_link *link);

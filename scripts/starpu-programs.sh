@@ -22,18 +22,17 @@ starpu_program_table() {
     for name in sched_ctx sched_ctx_{remove,delete,empty,without_sched_policy} nested_sched_ctxs two_cpu_contexts; do
         echo "$name examples/sched_ctx/$name.c :"
     done
-    for name in data_locality execute_all_tasks prio simple_deps workerids; do
+    for name in execute_all_tasks prio simple_deps workerids; do
         echo "$name tests/sched_policies/$name.c :"
     done
     echo sched_ctx_hierarchy tests/sched_ctx/sched_ctx_hierarchy.c :
-    for name in regenerate{,_pipeline} subgraph_repeat execute_on_a_specific_worker pause_resume task_end_dep; do
-        echo "$name tests/main/$name.c :"
+    for name in main/{regenerate{,_pipeline},subgraph_repeat,execute_on_a_specific_worker,pause_resume,task_end_dep} \
+        datawizard/{increment_redux,commute}; do
+        echo "${name#*/}" "tests/$name.c" tests/variable/increment{,_opencl}.c :
     done
-    echo increment_redux tests/datawizard/increment_redux.c tests/variable/increment{,_opencl}.c :
-    echo commute tests/datawizard/commute.c :
     echo scratch tests/datawizard/scratch{,_opencl}.c :
     echo mpi_stencil mpi/examples/stencil/stencil5.c : -iter 20
-    echo mpi_cg mpi/examples/cg/cg.c $blas : -n 256 -nblocks 4
+    echo mpi_mult mpi/examples/matrix_mult/mm.c : 128 32
 }
 
 # compile_starpu_program BUILD NAME SOURCE...

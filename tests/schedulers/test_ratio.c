@@ -177,12 +177,14 @@ static void the_queue_keeps_its_order_and_its_sums(void **state)
     int queued_at[LINKS] = {0};
     struct queue queue = {0};
     srand48(3);
-    for (int step = 1; step < 5000; step++) {
-        const int chosen = draw(LINKS), priority = draw(9) - 4;
+    for (int step = 1; step < 8000; step++) {
+        /* Few links and one priority at first, so that the queue often empties and changes its form. */
+        const int chosen = draw(step < 3000 ? 4 : LINKS), priority = draw(9) - 4;
         if (queued_at[chosen]) {
             queue_remove(&queue, &links[chosen]);
         } else {
-            links[chosen] = (struct queue_link){.priority = draw(7) - 3, .seconds = draw(100)};
+            links[chosen] = (struct queue_link){.priority = step < 3000 ? draw(5) == 0 : draw(7) - 3,
+                                                .seconds = draw(100)};
             queue_insert(&queue, &links[chosen]);
         }
         queued_at[chosen] = queued_at[chosen] ? 0 : step;
