@@ -1,8 +1,9 @@
-"""What the inference benchmarks share: seeded models, running yoke, and the error measure."""
+"""What the benchmarks share: running yoke, seeded models, and their error measure."""
 
 import json
 import os
 import subprocess
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -13,11 +14,16 @@ YOKE = Path(__file__).resolve().parent.parent / "build/apps/yoke"
 WORK = Path(os.environ.get("YOKE_BENCH_DIR", "."))
 
 
-def yoke(*arguments: object, scheduler: str = "hybrid-alpha") -> dict[str, Any]:
-    command = [str(YOKE), *map(str, arguments), "--json"]
+def yoke(*arguments: object, scheduler: str = "hybrid-alpha", launcher: Sequence[str] = ()) -> dict[str, Any]:
+    command = [*launcher, str(YOKE), *map(str, arguments), "--json"]
     environment = {**os.environ, "STARPU_SCHED": scheduler}
     report: dict[str, Any] = json.loads(subprocess.check_output(command, env=environment))
     return report
+
+
+def processor() -> str:
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    return next((line.split(": ")[1] for line in lines if line.startswith("model name")), "unknown CPU")
 
 
 @dataclass(frozen=True)

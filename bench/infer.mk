@@ -4,5 +4,5 @@ bench_products_SOURCES = bench/products.c codelets/host_memory.c codelets/transf
 bench_products_CFLAGS = $(AM_CFLAGS)
 bench_products_LDADD = $(transformer_cpu_builds) libyoke-sched.la -ldnnl -lxsmm -lxsmmnoblas
 
-EXTRA_DIST += bench/accuracy.py bench/common.py bench/infer.py bench/requirements.txt bench/run \
+EXTRA_DIST += bench/sparse bench/accuracy.py bench/common.py bench/infer.py bench/requirements.txt bench/run \
 	bench/tbl_transformer.py

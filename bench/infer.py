@@ -6,13 +6,12 @@ import statistics
 import time
 from collections.abc import Callable
 from dataclasses import fields
-from pathlib import Path
 
 import numpy as np
 import onnxruntime
 import tbl_transformer
 import torch
-from common import Case, relative_error, yoke
+from common import Case, processor, relative_error, yoke
 
 Peer = Callable[[np.ndarray], np.ndarray]
 LOOP, ONCE, ONNX = "PyTorch, authors' loop", "PyTorch, encoding once", "ONNX Runtime"
@@ -79,11 +78,6 @@ def compare(case: Case, peers: dict[str, Peer], samples: int, turns: int, device
             seconds[name].append(time_peer(peer, inputs))
         seconds["Yoke"].append(case.forecast(inputs, "--devices", device, "--repeat", repeat)[1]["seconds"])
     return {name: samples / statistics.median(values) for name, values in seconds.items()}
-
-
-def processor() -> str:
-    lines = Path("/proc/cpuinfo").read_text().splitlines()
-    return next((line.split(": ")[1] for line in lines if line.startswith("model name")), "unknown CPU")
 
 
 def main() -> None:

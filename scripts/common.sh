@@ -55,3 +55,15 @@ python_environment() {
     logged "$folder.log" "$folder/bin/pip" install -r "$requirements"
     cp "$requirements" "$folder/requirements.txt"
 }
+
+# conda_environment NAME PACKAGES: keeps $cache/NAME in step with the file, which lists conda-forge's packages.
+conda_environment() {
+    local folder=$cache/$1 packages=$2 installer
+    cmp -s "$packages" "$folder/packages.txt" && return
+    installer=$(command -v micromamba || command -v mamba || command -v conda) ||
+        die "$packages needs micromamba, mamba or conda: install one of them"
+    say "installing from conda-forge into $folder: $(grep -v '^#' "$packages" | xargs)"
+    rm -rf "${folder:?}"
+    logged "$folder.log" "$installer" create -y -p "$folder" --override-channels -c conda-forge --file "$packages"
+    cp "$packages" "$folder/packages.txt"
+}

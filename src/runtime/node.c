@@ -90,7 +90,7 @@ static void list_bindings(hwloc_topology_t topology, struct node_share *share)
     if (last_thread - (int)share->bindings[0] >= mask_count(&share->threads)) {
         const int threads = hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_PU);
         const int threads_a_core = threads / hwloc_get_nbobjs_by_depth(topology, core_depth(topology));
-        share->surplus_cores = threads / threads_a_core - share->cores;
+        share->surplus_cores = threads / STARPU_MAX(threads_a_core, 1) - share->cores;
     }
 }
 
