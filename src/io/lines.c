@@ -55,10 +55,17 @@ bool lines_next(struct lines *lines)
     }
 }
 
+/* Such as #N/A, #DIV/0! or #NAME?. It stands for a value, so it must not pass for a comment. */
+static bool is_spreadsheet_error(const char *text)
+{
+    const char *end = text + strspn(text, "#/0ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+    return strncmp(text, "#N/A", 4) == 0 || (end > text + 1 && (*end == '!' || *end == '?'));
+}
+
 bool lines_next_data(struct lines *lines)
 {
     while (lines_next(lines)) {
-        if (!is_comment(*lines->next))
+        if (!is_comment(*lines->next) || is_spreadsheet_error(lines->next))
             return true;
         while (!is_line_end(*lines->next))
             lines->next++;

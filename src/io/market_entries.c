@@ -62,8 +62,10 @@ static yoke_status explain_value(struct lines *lines, bool overflowed)
         return BAD_TEXT(lines, "the value '%s' is not finite%s", word.text,
                         overflowed ? " in double precision" : "");
     return BAD_TEXT(lines, "the value '%s' is not a number; %s", word.text,
-                    strpbrk(word.text, ",;") ? "use a decimal point, and no commas or semicolons"
-                                             : "numbers look like -1.5e-3, and a comment starts with % or #");
+                    *word.text == '#' ? "it is a spreadsheet's error"
+                    : strpbrk(word.text, ",;")
+                        ? "use a decimal point, and no commas or semicolons"
+                        : "numbers look like -1.5e-3, and a comment starts with % or #");
 }
 
 static inline yoke_status take_value(struct lines *lines, double *value)
@@ -72,6 +74,18 @@ static inline yoke_status take_value(struct lines *lines, double *value)
     if (!end || !ends_word(*end) || !isfinite(*value))
         return explain_value(lines, end && ends_word(*end));
     lines->next = skip_blanks(end);
+    return YOKE_OK;
+}
+
+/* A spreadsheet's column may have quotes around each number, or a separator after it. */
+static yoke_status take_cell(struct lines *lines, double *value)
+{
+    const bool quoted = *lines->next == '"';
+    const char *end = decimal_parse(lines->next + quoted, value);
+    end = end && (!quoted || *end == '"') ? end + quoted + strspn(end + quoted, ",; \t") : NULL;
+    if (!end || !is_line_end(*end) || !isfinite(*value))
+        return take_value(lines, value);
+    lines->next = end;
     return YOKE_OK;
 }
 
@@ -84,7 +98,7 @@ static inline yoke_status take_entry(struct lines *lines, const struct market_he
     if (header->index_count > 1)
         YOKE_TRY(take_index(lines, "column", header->columns, &entry->column));
     if (!header->pattern)
-        YOKE_TRY(take_value(lines, &entry->value));
+        YOKE_TRY(header->plain ? take_cell(lines, &entry->value) : take_value(lines, &entry->value));
     if (!is_line_end(*lines->next) && !is_comment(*lines->next))
         return BAD_TEXT(lines, "'%s' follows the entry; %s", lines_take_word(lines).text,
                         header->index_count == 0 ? "put one number on each line"

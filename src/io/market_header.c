@@ -110,9 +110,10 @@ static yoke_status check_sizes(const struct lines *lines, const struct market_he
 }
 
 /* Skips comments up to the banner's first word, if there is one. Any number of % signs will do. */
-static bool find_banner(struct lines *lines)
+static bool find_banner(struct lines *lines, bool *misspelt)
 {
     while (lines_next(lines) && is_comment(*lines->next)) {
+        *misspelt |= strncmp(lines->next, "%%", 2) == 0 && lines->next[2] >= 'A';
         while (is_comment(*lines->next))
             lines->next++;
         if (is_word(lines_take_word(lines).text, "matrixmarket"))
@@ -125,11 +126,12 @@ static bool find_banner(struct lines *lines)
 
 static yoke_status parse_header(struct lines *lines, bool allow_plain, struct market_header *header)
 {
-    if (!find_banner(lines)) {
+    bool misspelt = false;
+    if (!find_banner(lines, &misspelt)) {
         YOKE_TRY(lines->status);
         *header = (struct market_header){.plain = true, .columns = 1, .end_line = 1};
         lines->number = 1;
-        return allow_plain
+        return allow_plain && !misspelt
                    ? YOKE_OK
                    : BAD_TEXT(lines, "the banner is missing or misspelt; a Matrix Market file starts with "
                                      "a line such as %%%%MatrixMarket matrix coordinate real general");

@@ -32,6 +32,7 @@ static void every_form_gives_the_same_vector(void **state)
     double expected[] = {1.5, 0, -2e-101};
     const char *const forms[] = {
         "1.5\n0\n-2e-101\n",
+        "#RHS\n\"1.5\"\n0;\n\"-2e-101\",,\n",
         "\xef\xbb\xbf# b\r\n  1.5 \r\n\r\n0.0D0\r\n-0.2-100",
         "%%MatrixMarket matrix array real general\n3 1\n1.5\n0\n-2e-101\n",
         "%%MatrixMarket matrix array real general\n1 3\n1.5\n0\n-2e-101\n",
@@ -54,6 +55,9 @@ static void what_is_not_a_vector_is_refused(void **state)
         {"# only a comment\n", "v.txt: holds no numbers"},
         {"1\n2 3\n", "v.txt:2: '3' follows the entry; put one number on each line"},
         {"1\n2,5\n", "v.txt:2: the value '2,5' is not a number; use a decimal point"},
+        {"1\n#DIV/0!\n", "v.txt:2: the value '#DIV/0!' is not a number"},
+        {"#N/A\n1\n", "v.txt:1: the value '#N/A' is not a number"},
+        {"%%MatrixMaket vector array real general\n1\n5\n", "v.txt:1: the banner is missing or misspelt"},
         {"pressure\n1\n", "v.txt:1: the value 'pressure' is not a number"},
         {"1\n2024-100\n", "v.txt:2: the value '2024-100' is not a number"},
         {"1\n\n-inf\n", "v.txt:3: the value '-inf' is not finite"},
