@@ -24,7 +24,7 @@ struct entry {
 struct flight {
     const struct starpu_task *task; /* only to compare with: StarPU may have freed it */
     struct kernel *kernel;
-    bool is_chunk, in_burst;
+    bool is_chunk, in_burst, has_started;
     double expected_seconds, taken_at, started_at;
 };
 

@@ -117,14 +117,14 @@ bool cut_fixed(struct round *round, const struct layout *layout, int64_t items, 
 {
     if (!add_cpu_share(round, layout, cpu_items, (struct slot){.device = CPU_DEVICE, .where = STARPU_CPU}))
         return false;
-    /* Unlike accelerators round differently, so for answers to repeat, each kind keeps its chunks. */
+    /* Unlike accelerators round differently, so for answers to repeat, each keeps its chunks. */
     int64_t left = items - cpu_items;
     for (int device = 1, workers_left = layout->accelerator_workers; left > 0; device++) {
         const int workers = layout->workers[device];
         if (workers == 0)
             continue;
         const int64_t share = left / workers_left * workers + smaller(left % workers_left, workers);
-        const struct slot model = {.device = device, .where = layout->where[device]};
+        const struct slot model = {.device = device, .where = layout->where[device], .stays = true};
         if (!round_add(round, share, even_pieces(share, workers, layout_max_items(layout, device)), 1, model))
             return false;
         left -= share;

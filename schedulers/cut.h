@@ -24,7 +24,7 @@ bool layout_has_choice(const struct layout *layout);
 /* shares[device] items for each device: the CPUs' first, so that a new ratio moves few items. */
 bool cut_shares(struct round *round, const struct layout *layout, const int64_t *shares, bool stays);
 
-/* The CPUs get `cpu_items` under any policy; the accelerators' chunks are for any of them. */
+/* The CPUs get `cpu_items` under any policy, and the accelerators equal parts of the rest. */
 bool cut_fixed(struct round *round, const struct layout *layout, int64_t items, int64_t cpu_items);
 
 /* For a stock policy to place. */

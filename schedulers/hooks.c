@@ -207,9 +207,6 @@ static struct starpu_task *take_task(struct context *context, int worker)
 {
     const int device = engine.machine.device_of[worker];
     const double now = context->has_choice ? now_seconds() : 0;
-    /* StarPU reports no end for its internal tasks, but a core that asks for work has finished the last. */
-    if (device == CPU_DEVICE && context->workers[worker].flight_count > 0)
-        context_end_flights(context, worker, context->workers[worker].flight_count, now);
 
     const struct choice choice = choose_task(context, worker, now);
     context->workers[worker].is_asleep = !choice.entry;
@@ -242,12 +239,27 @@ static bool hand_down(struct starpu_task *task, int worker, unsigned id)
     return true;
 }
 
+/* StarPU reports no end for its own tasks, such as reductions, but a core that asks for work has finished. */
+static void end_unreported_task(struct context *context, int worker)
+{
+    const struct worker *self = &context->workers[worker];
+    const struct flight *flight = &self->flights[self->flight_count - 1];
+    const double now = now_seconds();
+    engine_lock();
+    if (flight->kernel && flight->has_started)
+        kernel_record(flight->kernel, CPU_DEVICE, now - flight->started_at);
+    context_end_flights(context, worker, self->flight_count, now);
+    engine_unlock();
+}
+
 struct starpu_task *hooks_pop(unsigned id)
 {
     struct context *context = context_of(id);
     const int worker = starpu_worker_get_id();
     if (!context || worker < 0)
         return NULL;
+    if (context->workers[worker].flight_count > 0 && starpu_worker_get_type(worker) == STARPU_CPU_WORKER)
+        end_unreported_task(context, worker);
     if (engine.workers_sleep)
         engine_lock();
     else if (!lock_if_worthwhile(context, worker))
@@ -288,6 +300,13 @@ void hooks_before_task(struct starpu_task *task, unsigned id)
     struct flight *flight = find_flight(context, worker, task);
     if (flight) {
         flight->started_at = now_seconds();
+        flight->has_started = true;
+        const int unreported = (int)(flight - context->workers[worker].flights);
+        if (unreported > 0) { /* a worker runs its tasks in order */
+            engine_lock();
+            context_end_flights(context, worker, unreported, flight->started_at);
+            engine_unlock();
+        }
     } else if (task->execute_on_a_specific_worker && context->has_choice) {
         /* A pinned task was never pushed, but it keeps its worker busy and its time is worth knowing. */
         engine_lock();

@@ -92,7 +92,7 @@ static int earliest_finish(struct context *context, const struct entry *entry)
 static int due_for_trial(const struct context *context, const struct entry *entry, int chosen)
 {
     struct kernel *kernel = entry->kernel;
-    const double spent = kernel->rates[chosen].seconds / context->lanes[chosen].workers;
+    const double spent = kernel_trial_seconds(kernel, chosen) / context->lanes[chosen].workers;
     /* A task near the front of its queue may be one that everything waits for. */
     const bool is_urgent =
         queue_seconds_ahead(&context->lanes[chosen].queue, entry->link.priority) <= 4 * spent;

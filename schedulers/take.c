@@ -152,7 +152,9 @@ struct choice choose_task(struct context *context, int worker, double now)
 {
     const struct taker taker = {context, worker, engine.machine.device_of[worker], now,
                                 fmax(0, context->workers[worker].busy_until - now)};
-    if (taker.free_in > early_seconds && context->lanes[taker.device].chunks_in_flight == 0)
+    /* The current task proves that the worker is busy, and so will ask again. */
+    if (taker.free_in > early_seconds && starpu_task_get_current() &&
+        context->lanes[taker.device].chunks_in_flight == 0)
         return (struct choice){0};
     struct entry *entry = from_own_lane(&taker);
     if (entry)

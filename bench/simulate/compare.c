@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { SWEEP_STEPS = 50, EVENT_CALL = 5 };
+enum { SWEEP_STEPS = 40, EVENT_CALL = 5 };
 
 static struct panel panels[PAPER_MACHINES + SHARED_MEMORIES];
 static bool has_failed;
@@ -28,7 +28,7 @@ static struct stock_inference best_stock_inference(struct platform platform, con
     static const char *const policies[] = {"dmda", "eager"};
     struct stock_inference best = {.seconds = INFINITY};
     for (int policy = 0; policy < 2; policy++)
-        for (int chunk = 16; chunk <= 512; chunk *= 2) {
+        for (int chunk = policy ? 64 : 32; chunk <= 4096; chunk *= 2) {
             const struct run run = {platform, .policy = policies[policy]};
             const double seconds =
                 checked(run_model(run, "inference chunk=%d %s", chunk, options).seconds[1]);
