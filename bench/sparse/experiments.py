@@ -5,7 +5,7 @@ from functools import partial
 from common import WORK
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matrices import SYSTEMS, System, tetrahedra
+from matrices import SYSTEMS, System, hxt_tetrahedra, tetrahedra
 from runs import Report, duration, in_turns, median, mpirun, print_table, run_yoke
 
 SCALING_CELLS = [50_000, 200_000, 800_000, 5_000_000]
@@ -59,7 +59,7 @@ def formats(turns: int) -> None:
 
 def overlap(turns: int) -> None:
     pair = {"no overlap": ["--no-overlap"], "overlap": []}
-    systems = [tetrahedra(SCALING_CELLS[0]), SYSTEMS["tet"]]
+    systems = [tetrahedra(50_000), SYSTEMS["tet"]]
     compare_pair("overlap", "Overlapping the halo exchange, on 2 ranks of one node", pair, systems, 2, turns)
 
 
@@ -85,7 +85,7 @@ def device_share(device: str, emulated: bool, turns: int) -> None:
 
 
 def scaling(most_rows: int) -> None:
-    systems = [tetrahedra(cells) for cells in SCALING_CELLS if cells <= most_rows]
+    systems = [hxt_tetrahedra(cells) for cells in SCALING_CELLS if cells <= most_rows]
     counts = {
         ranks: [run_yoke(system, "amg", launcher=mpirun(ranks))["iterations"] for system in systems]
         for ranks in range(1, 5)

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -14,19 +14,29 @@ from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 # The matrix, and for elasticity the position of each node, which has three rows.
 Generated = tuple[sparse.csr_array, np.ndarray | None]
-CELLS_PER_CUBED_SIZE = 4.55  # what Gmsh makes of a unit cube
 
 
-def mesh_cube(cells: int) -> tuple[np.ndarray, np.ndarray]:
+@dataclass(frozen=True)
+class Mesher:
+    algorithm: int  # Gmsh's Mesh.Algorithm3D
+    cells_per_cubed_size: float  # what it makes of a unit cube
+
+
+DELAUNAY = Mesher(1, 4.55)  # Gmsh's default
+HXT = Mesher(10, 3.9)  # much faster, for the largest meshes
+
+
+def mesh_cube(cells: int, mesher: Mesher = DELAUNAY) -> tuple[np.ndarray, np.ndarray]:
     """Points and tetrahedra, in Gmsh's own order."""
     import gmsh  # slow to load, and needed only until the cache is full
 
     gmsh.initialize(readConfigFiles=False)
     gmsh.option.setNumber("General.Verbosity", 1)
+    gmsh.option.setNumber("Mesh.Algorithm3D", mesher.algorithm)
     gmsh.model.occ.addBox(0, 0, 0, 1, 1, 1)
     gmsh.model.occ.synchronize()
     for bound in "Min", "Max":
-        gmsh.option.setNumber(f"Mesh.MeshSize{bound}", (CELLS_PER_CUBED_SIZE / cells) ** (1 / 3))
+        gmsh.option.setNumber(f"Mesh.MeshSize{bound}", (mesher.cells_per_cubed_size / cells) ** (1 / 3))
     gmsh.model.mesh.generate(3)
     tags, coordinates, _ = gmsh.model.mesh.getNodes()
     corners = gmsh.model.mesh.getElementsByType(gmsh.model.mesh.getElementType("Tetrahedron", 1))[1]
@@ -36,9 +46,9 @@ def mesh_cube(cells: int) -> tuple[np.ndarray, np.ndarray]:
     return coordinates.reshape(-1, 3), index[corners].reshape(-1, 4)
 
 
-def finite_volume_laplacian(cells: int) -> Generated:
+def finite_volume_laplacian(cells: int, mesher: Mesher = DELAUNAY) -> Generated:
     """Two-point fluxes, area / distance, between cell centres and to walls held at zero."""
-    points, tetrahedra = mesh_cube(cells)
+    points, tetrahedra = mesh_cube(cells, mesher)
     centres = points[tetrahedra].mean(axis=1)
     faces = np.sort(tetrahedra, axis=1)[:, [[0, 1, 2], [0, 1, 3], [0, 2, 3], [1, 2, 3]]].reshape(-1, 3)
     order = np.lexsort(faces.T)
@@ -146,6 +156,10 @@ def write_system(stem: str, matrix: sparse.csr_array, positions: np.ndarray | No
 
 def tetrahedra(cells: int) -> System:
     return System("tet", "Finite volumes on tetrahedra", finite_volume_laplacian, cells)
+
+
+def hxt_tetrahedra(cells: int) -> System:
+    return System("hxt", "Finite volumes on tetrahedra", partial(finite_volume_laplacian, mesher=HXT), cells)
 
 
 SYSTEMS = {

@@ -152,6 +152,28 @@ static void ranks_bound_to_one_core_stay_on_it(void **state)
     assert_true(CPU_EQUAL(&used, &only));
 }
 
+/* On this made-up machine, threads 0 and 1 are in different packages, with another thread between them. */
+static void a_mask_with_a_gap_is_kept_to(void **state)
+{
+    (void)state;
+    cpu_set_t before, pair = {0};
+    sched_getaffinity(0, sizeof before, &before);
+    if (!CPU_ISSET(0, &before) || !CPU_ISSET(1, &before))
+        skip_because("a mask with a gap needs hardware threads 0 and 1");
+    CPU_SET(0, &pair);
+    CPU_SET(1, &pair);
+    sched_setaffinity(0, sizeof pair, &pair);
+    setenv("HWLOC_SYNTHETIC", "package:2 core:2 pu:1(indexes=0,2,1,3)", 1);
+    setenv("HWLOC_THISSYSTEM", "1", 1);
+    setenv("STARPU_HOSTNAME", "made-up", 1);
+    const cpu_set_t used = cores_of_workers(false);
+    unsetenv("HWLOC_SYNTHETIC");
+    unsetenv("HWLOC_THISSYSTEM");
+    unsetenv("STARPU_HOSTNAME");
+    sched_setaffinity(0, sizeof before, &before);
+    assert_true(CPU_EQUAL(&used, &pair));
+}
+
 /* main gives PoCL two devices. */
 static void ranks_share_the_devices_out(void **state)
 {
@@ -262,6 +284,7 @@ int main(void)
         cmocka_unit_test(creation_fails_on_all_ranks_or_none),
         cmocka_unit_test(unbound_ranks_share_the_cores_out),
         cmocka_unit_test(ranks_bound_to_one_core_stay_on_it),
+        cmocka_unit_test(a_mask_with_a_gap_is_kept_to),
         cmocka_unit_test(ranks_share_the_devices_out),
         cmocka_unit_test(ranks_may_attach_to_their_own_starpu),
 #if YOKE_WITH_MPI
