@@ -78,7 +78,7 @@ def print_memory(system: System, chosen: Chosen) -> None:
 
 def compare(system: System, cores: int, works: list[str], turns: int, retune: bool) -> None:
     rows = [row for row in ROWS if row.ours in works]
-    trials = trial_reports(system, cores, retune)
+    trials = trial_reports(system, cores, [work for row in rows for work in row.theirs], retune)
     chosen = {
         (row, PEER_COLUMNS[work]): best_setting(trials, work, row.key) for row in rows for work in row.theirs
     }

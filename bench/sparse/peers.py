@@ -42,6 +42,8 @@ HYPRE = [
     f"{LEAN} strong_threshold=0.25 coarsen_type=PMIS P_max=2",
     "coarsen_type=HMIS interp_type=ext+i P_max=4 strong_threshold=0.25 agg_nl=1",
 ]
+# PETSc tells hypre that a node has three unknowns; this also has it interpolate the rigid rotations.
+HYPRE_ELASTICITY = [f"{LEAN} strong_threshold=0.5 nodal_coarsen=6 vec_interp_variant=2 vec_interp_qmax=4"]
 
 
 @dataclass(frozen=True)
@@ -61,12 +63,14 @@ def hypre_options(pairs: str) -> str:
 
 
 def candidates(system: System, ranks: int) -> list[Setting]:
-    layouts = ["aij", "sell", "sbaij", *(["baij"] if system.name == "elasticity" else [])]
+    layouts, hypre = ["aij", "sell", "sbaij"], HYPRE
+    if system.name == "elasticity":
+        layouts, hypre = [*layouts, "baij"], HYPRE + HYPRE_ELASTICITY
     return [
         *(Setting("spmv", ranks, layout) for layout in layouts),
         *(Setting("jacobi", ranks, layout, "-pc_type jacobi") for layout in layouts),
         *(Setting("gamg", ranks, options=f"-pc_type gamg {options}") for options in GAMG),
-        *(Setting("hypre", ranks, options=hypre_options(pairs)) for pairs in HYPRE),
+        *(Setting("hypre", ranks, options=hypre_options(pairs)) for pairs in hypre),
     ]
 
 
@@ -92,14 +96,18 @@ def run_petsc(system: System, settings: list[Setting]) -> dict[Setting, Report]:
     return reports
 
 
-def trial_reports(system: System, cores: int, retune: bool) -> dict[Setting, Report]:
+def trial_reports(system: System, cores: int, works: list[str], retune: bool) -> dict[Setting, Report]:
     """Every candidate's report. Each is tried once for a machine's core count and a PETSc version."""
     path = system.file(f"-petsc-{metadata.version('petsc4py')}-on-{cores}.json")
-    known = json.loads(path.read_text()) if path.exists() and not retune else {}
+    known = json.loads(path.read_text()) if path.exists() else {}
     counts = {cores, 1} if system.rows < ONE_RANK_MAY_WIN_BELOW_ROWS else {cores}
-    settings = [setting for ranks in sorted(counts) for setting in candidates(system, ranks)]
-    for work in dict.fromkeys(setting.work for setting in settings):
-        untried = [setting for setting in settings if setting.work == work and str(setting) not in known]
+    settings = [
+        setting for ranks in sorted(counts) for setting in candidates(system, ranks) if setting.work in works
+    ]
+    for work in dict.fromkeys(works):
+        untried = [
+            setting for setting in settings if setting.work == work and (retune or str(setting) not in known)
+        ]
         if untried:
             print(f"{system.title}: trying {len(untried)} settings for {work}", file=sys.stderr)
             known |= {str(setting): report for setting, report in run_petsc(system, untried).items()}
