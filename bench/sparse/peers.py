@@ -32,7 +32,8 @@ GAMG = [
 ]
 # Forward Gauss-Seidel on the way down and backward on the way up is symmetric, at half the default's work.
 ONE_WAY = "relax_type_down=l1-Gauss-Seidel relax_type_up=backward-l1-Gauss-Seidel no_CF=1"
-LEAN = f"coarsen_type=HMIS interp_type=ext+i P_max=4 {ONE_WAY}"
+SPARSE_GRIDS = "coarsen_type=HMIS interp_type=ext+i P_max=4"
+LEAN = f"{SPARSE_GRIDS} {ONE_WAY}"
 HYPRE = [
     f"{LEAN} strong_threshold=0.25",
     f"{LEAN} strong_threshold=0.5",
@@ -40,10 +41,13 @@ HYPRE = [
     f"{LEAN} strong_threshold=0.5 agg_nl=1",
     f"{LEAN} strong_threshold=0.25 agg_nl=1 agg_num_paths=2",
     f"{LEAN} strong_threshold=0.25 coarsen_type=PMIS P_max=2",
-    "coarsen_type=HMIS interp_type=ext+i P_max=4 strong_threshold=0.25 agg_nl=1",
+    f"{SPARSE_GRIDS} strong_threshold=0.25 agg_nl=1",
 ]
 # PETSc tells hypre that a node has three unknowns; this also has it interpolate the rigid rotations.
-HYPRE_ELASTICITY = [f"{LEAN} strong_threshold=0.5 nodal_coarsen=6 vec_interp_variant=2 vec_interp_qmax=4"]
+# Its set-up fails with the l1 smoothers of ONE_WAY.
+HYPRE_ELASTICITY = [
+    f"{SPARSE_GRIDS} strong_threshold=0.5 nodal_coarsen=4 vec_interp_variant=2 vec_interp_qmax=4"
+]
 
 
 @dataclass(frozen=True)
