@@ -61,6 +61,10 @@ class Setting:
         return f"-n {self.ranks} -mat_type {self.layout} {self.options}".strip()
 
 
+class PeerFailure(Exception):
+    pass
+
+
 def hypre_options(pairs: str) -> str:
     words = (f"-pc_hypre_boomeramg_{pair.replace('=', ' ')}" for pair in pairs.split())
     return " ".join(["-pc_type hypre", *words])
@@ -84,8 +88,12 @@ def launch_petsc(system: System, ranks: int, settings: list[Setting]) -> list[Re
         jobs = [asdict(s) | {"rtol": RTOL, "output": path} for s, path in zip(settings, outputs, strict=True)]
         mpirun = [f"{sys.prefix}/bin/mpirun", "-n", str(ranks), "--bind-to", "core"]
         peer = [sys.executable, str(HERE / "petsc_peer.py"), str(system.file("-rcm.npz")), json.dumps(jobs)]
-        printed = subprocess.check_output(mpirun + peer, env=os.environ | {"OMP_NUM_THREADS": "1"})
-        reports: list[Report] = json.loads(printed)
+        outcome = subprocess.run(
+            mpirun + peer, env=os.environ | {"OMP_NUM_THREADS": "1"}, capture_output=True
+        )
+        if outcome.returncode != 0:
+            raise PeerFailure(outcome.stderr.decode())
+        reports: list[Report] = json.loads(outcome.stdout)
         for setting, report, path in zip(settings, reports, outputs, strict=True):
             if report.get("converged", True):
                 check_answer(system, setting.work, system.from_rcm(np.load(path)), f"PETSc ({setting})")
@@ -98,6 +106,16 @@ def run_petsc(system: System, settings: list[Setting]) -> dict[Setting, Report]:
         batch = [setting for setting in dict.fromkeys(settings) if setting.ranks == ranks]
         reports |= zip(batch, launch_petsc(system, ranks, batch), strict=True)
     return reports
+
+
+def try_setting(system: System, setting: Setting) -> Report:
+    """In a process of its own, so that a setting that fails cannot spoil the next."""
+    try:
+        return run_petsc(system, [setting])[setting]
+    except PeerFailure as failure:
+        cause = next((line for line in str(failure).splitlines() if "error code" in line), failure)
+        print(f"  left out, as it fails ({cause}): {setting}", file=sys.stderr)
+        return {"converged": False}
 
 
 def trial_reports(system: System, cores: int, works: list[str], retune: bool) -> dict[Setting, Report]:
@@ -114,13 +132,16 @@ def trial_reports(system: System, cores: int, works: list[str], retune: bool) ->
         ]
         if untried:
             print(f"{system.title}: trying {len(untried)} settings for {work}", file=sys.stderr)
-            known |= {str(setting): report for setting, report in run_petsc(system, untried).items()}
+        for setting in untried:
+            known[str(setting)] = try_setting(system, setting)
             path.write_text(json.dumps(known, indent=1))
     return {setting: known[str(setting)] for setting in settings}
 
 
 def best_setting(trials: dict[Setting, Report], work: str, key: str) -> Setting:
     usable = [s for s, report in trials.items() if s.work == work and report.get("converged", True)]
+    if not usable:
+        raise SystemExit(f"none of PETSc's settings for {work} works; --retune shows why")
     return min(usable, key=lambda setting: trials[setting][key])
 
 
