@@ -21,14 +21,17 @@ struct cuda_module {
     CUfunction kernels[];
 };
 
-static yoke_status take_binary(nvrtcProgram program, const char *option, char **binary)
+/* NVRTC takes 30 MB and some milliseconds to load, so only a process that uses it does. It then stays. */
+#define NVRTC(function) ((__typeof__(function) *)dlsym(nvrtc, #function))
+
+static yoke_status take_binary(void *nvrtc, nvrtcProgram program, const char *option, char **binary)
 {
-    const bool compiled = nvrtcCompileProgram(program, 1, &option) == NVRTC_SUCCESS;
+    const bool compiled = NVRTC(nvrtcCompileProgram)(program, 1, &option) == NVRTC_SUCCESS;
     size_t bytes = 0;
-    (compiled ? nvrtcGetCUBINSize : nvrtcGetProgramLogSize)(program, &bytes);
+    (compiled ? NVRTC(nvrtcGetCUBINSize) : NVRTC(nvrtcGetProgramLogSize))(program, &bytes);
     if (!(*binary = calloc(bytes + 1, 1)))
         return YOKE_FAIL(YOKE_ERROR_SYSTEM, "no memory for a CUDA kernel");
-    (compiled ? nvrtcGetCUBIN : nvrtcGetProgramLog)(program, *binary);
+    (compiled ? NVRTC(nvrtcGetCUBIN) : NVRTC(nvrtcGetProgramLog))(program, *binary);
     return compiled ? YOKE_OK
                     : YOKE_FAIL(YOKE_ERROR_SYSTEM, "NVRTC could not compile the kernels: %s", *binary);
 }
@@ -36,14 +39,18 @@ static yoke_status take_binary(nvrtcProgram program, const char *option, char **
 yoke_status cuda_compile(const char *source, int architecture, char **binary)
 {
     *binary = NULL;
-    nvrtcProgram program;
-    const nvrtcResult error = nvrtcCreateProgram(&program, source, "kernel.cu", 0, NULL, NULL);
-    if (error != NVRTC_SUCCESS)
-        return YOKE_FAIL(YOKE_ERROR_SYSTEM, "NVRTC did not start: %s", nvrtcGetErrorString(error));
-    char option[48];
+    char name[32], option[48];
+    snprintf(name, sizeof name, "libnvrtc.so.%d", CUDA_VERSION / 1000);
     snprintf(option, sizeof option, "--gpu-architecture=sm_%d", architecture);
-    const yoke_status status = take_binary(program, option, binary);
-    nvrtcDestroyProgram(&program);
+    void *nvrtc = dlopen(name, RTLD_NOW);
+    if (!nvrtc)
+        return YOKE_FAIL(YOKE_ERROR_SYSTEM, "NVRTC did not load: %s", dlerror());
+    nvrtcProgram program;
+    const nvrtcResult error = NVRTC(nvrtcCreateProgram)(&program, source, "kernel.cu", 0, NULL, NULL);
+    if (error != NVRTC_SUCCESS)
+        return YOKE_FAIL(YOKE_ERROR_SYSTEM, "NVRTC did not start: %s", NVRTC(nvrtcGetErrorString)(error));
+    const yoke_status status = take_binary(nvrtc, program, option, binary);
+    NVRTC(nvrtcDestroyProgram)(&program);
     return status;
 }
 

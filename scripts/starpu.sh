@@ -74,7 +74,9 @@ use_native_starpu() {
     pkg-config --exists starpu-1.4 && return
     local nvcc cuda=(--disable-cuda)
     if nvcc=$(PATH=$PATH:/usr/local/cuda/bin command -v nvcc); then
-        cuda=("--with-cuda-dir=$(dirname "$(dirname "$nvcc")")")
+        # Yoke uses neither cuSPARSE nor cuSOLVER, and loading them would slow every start.
+        cuda=("--with-cuda-dir=$(dirname "$(dirname "$nvcc")")"
+            ac_cv_lib_cusparse_cusparseCreate=no ac_cv_lib_cusolver_cusolverDnCreate=no)
     else
         say "nvcc was not found, so this build has no CUDA"
     fi

@@ -39,7 +39,7 @@ struct block_product {
     struct block_layout layout;
     const char *structure;
     const void *values;
-    const double *x, *halo;
+    const double *x, *halo; /* no halo if the block needs none */
     int part_count;
     const struct x_part *parts;
     atomic_llong *runs; /* by kind of device */
@@ -79,7 +79,8 @@ extern struct starpu_codelet rows_codelet, total_codelet, factor_codelet;
 /* cl_arg is the context. Frees what the worker that runs it has compiled. */
 extern struct starpu_codelet release_codelet;
 
-/* products[i] = row `first + i` of the block times x, for one strip. */
+/* products[i] = row `first + i` of the block times x, for one strip; `products` is aligned, and has room for
+ * a whole one. */
 void multiply_strip(const struct block_product *product, int64_t first, int rows, double *products);
 
 void run_rows_on_device(void *buffers[], void *argument);

@@ -13,6 +13,9 @@ struct slice {
     int base;        /* of 16-bit column offsets; or WIDE_SLICE, for whole 32-bit columns */
 };
 #define WIDE_SLICE (-1)
+/* A core takes eight rows at once, and a GPU a warp's worth. A block may move to any device in use. */
+#define CORE_HEIGHT 8
+#define ACCELERATOR_HEIGHT 32
 
 /* A block's structure starts with its slices, or for CSR its row starts, and one more to end them.
  * Columns from `own_columns` on are in the halo. */

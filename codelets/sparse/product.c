@@ -1,14 +1,30 @@
-/* The sparse product on a core. It is bound by memory, so x is read by plain loads: gathers are no faster. */
+/* The sparse product on a core. x is read by plain loads, in pairs: gather instructions are slower. */
 #include "codelets.h"
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #define INLINE static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("GCC unroll 4")
 #define AHEAD_BYTES 2048
 
-typedef double four_doubles __attribute__((vector_size(32)));
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "four column offsets are read as one word");
+
+typedef double pair __attribute__((vector_size(16)));
 
 INLINE double value_at(const void *values, int64_t k, bool single)
 {
     return single ? ((const float *)values)[k] : ((const double *)values)[k];
+}
+
+INLINE pair pair_at(const void *values, int64_t k, bool single)
+{
+#ifdef __SSE2__ /* GCC would convert the two one by one */
+    if (single)
+        return _mm_cvtps_pd(_mm_castsi128_ps(_mm_loadl_epi64((const __m128i *)((const float *)values + k))));
+#endif
+    return (pair){value_at(values, k, single), value_at(values, k + 1, single)};
 }
 
 INLINE double x_at(const struct block_product *product, int column)
@@ -17,93 +33,104 @@ INLINE double x_at(const struct block_product *product, int column)
                                                 : product->halo[column - product->layout.own_columns];
 }
 
-/* Eight rows of a slice, from entry `first`. */
-INLINE void multiply_eight(const struct block_product *product, const struct slice *slice, int first,
-                           int height, bool single, bool wide, double *products)
+/* Adds eight entries, one for each of eight rows. */
+INLINE void add_narrow(pair sums[4], const char *values, const uint16_t *offsets, const double *x,
+                       bool single)
 {
-    const int size = single ? sizeof(float) : sizeof(double),
-              count = slice[1].first_value - slice->first_value;
-    const char *values = (const char *)product->values + (int64_t)slice->first_value * size;
-    const uint16_t *offsets =
-        (const uint16_t *)(product->structure + product->layout.index_byte) + slice->first_index;
-    const double *x = wide ? NULL : product->x + slice->base;
-    four_doubles sums[2] = {0};
-    for (int64_t k = first; k < count; k += height) {
-        __builtin_prefetch(values + k * size + AHEAD_BYTES, 0, 3);
-#pragma GCC unroll 2
-        for (int half = 0; half < 2; half++) {
-            four_doubles a, b;
-#pragma GCC unroll 4
-            for (int i = 0; i < 4; i++) {
-                const int64_t entry = k + 4 * half + i;
-                a[i] = value_at(values, entry, single);
-                b[i] = wide ? x_at(product, ((const int *)offsets)[entry]) : x[offsets[entry]];
-            }
-            sums[half] += a * b;
-        }
+    __builtin_prefetch(values + AHEAD_BYTES);
+    __builtin_prefetch((const char *)offsets + AHEAD_BYTES / 2);
+    UNROLLED
+    for (int half = 0; half < 2; half++) {
+        uint64_t four;
+        memcpy(&four, offsets + 4 * half, sizeof four);
+        const uint32_t low = four, high = four >> 32;
+        sums[2 * half] += pair_at(values, 4 * half, single) * (pair){x[low & 0xffff], x[low >> 16]};
+        sums[2 * half + 1] += pair_at(values, 4 * half + 2, single) * (pair){x[high & 0xffff], x[high >> 16]};
     }
-    if (single) {
-        sums[0] *= product->layout.value_scale;
-        sums[1] *= product->layout.value_scale;
-    }
-    memcpy(products, sums, sizeof sums);
 }
 
-INLINE void multiply_slices(const struct block_product *product, int64_t first, int rows, bool single,
-                            double *products)
+INLINE void add_wide(pair sums[4], const char *values, const int *columns,
+                     const struct block_product *product, bool single)
 {
-    const int height = product->layout.height;
+    UNROLLED
+    for (int i = 0; i < 4; i++)
+        sums[i] += pair_at(values, 2 * i, single) *
+                   (pair){x_at(product, columns[2 * i]), x_at(product, columns[2 * i + 1])};
+}
+
+INLINE void multiply_slices(const struct block_product *product, int64_t first, int rows, int64_t height,
+                            bool single, double *restrict products)
+{
+    const int64_t size = single ? sizeof(float) : sizeof(double);
     const struct slice *slice = (const struct slice *)product->structure + first / height;
-    for (int row = 0, lane = 0; row < rows; row += 8) {
-        if (slice->base == WIDE_SLICE)
-            multiply_eight(product, slice, lane, height, single, true, products + row);
-        else
-            multiply_eight(product, slice, lane, height, single, false, products + row);
-        if ((lane += 8) == height) {
-            lane = 0;
-            slice++;
+    const uint16_t *indices = (const uint16_t *)(product->structure + product->layout.index_byte);
+    for (const double *last = products + rows; products < last; slice++)
+        for (int64_t lane = 0; lane < height; lane += 8, products += 8) {
+            const char *values = (const char *)product->values + (slice->first_value + lane) * size;
+            const char *end = (const char *)product->values + slice[1].first_value * size;
+            pair sums[4] = {{0}, {0}, {0}, {0}};
+            if (__builtin_expect(slice->base != WIDE_SLICE, 1)) {
+                const uint16_t *offsets = indices + slice->first_index + lane;
+                const double *x = product->x + slice->base;
+                __asm__("" : "+r"(x)); /* or GCC adds the base to every offset */
+                for (; values < end; values += height * size, offsets += height)
+                    add_narrow(sums, values, offsets, x, single);
+            } else
+                for (const int *columns = (const int *)(indices + slice->first_index) + lane; values < end;
+                     values += height * size, columns += height)
+                    add_wide(sums, values, columns, product, single);
+            UNROLLED
+            for (int i = 0; i < 4; i++)
+                ((pair *)products)[i] = single ? sums[i] * product->layout.value_scale : sums[i];
         }
-    }
 }
 
 INLINE void multiply_csr(const struct block_product *product, int64_t first, int rows, bool single,
-                         double *products)
+                         bool has_halo, double *restrict products)
 {
     const int *starts = (const int *)product->structure + first;
     const int *columns = (const int *)(product->structure + product->layout.index_byte);
-    for (int row = 0; row < rows; row++) {
+    for (int64_t row = 0, k = starts[0]; row < rows; row++) {
         double sum = 0;
-        for (int k = starts[row]; k < starts[row + 1]; k++)
-            sum += value_at(product->values, k, single) * x_at(product, columns[k]);
+        for (const int64_t end = starts[row + 1]; k < end; k++)
+            sum += value_at(product->values, k, single) *
+                   (has_halo ? x_at(product, columns[k]) : product->x[columns[k]]);
         products[row] = single ? sum * product->layout.value_scale : sum;
     }
 }
 
 INLINE void multiply_rows(const struct block_product *product, int64_t first, int rows, bool single,
-                          double *products)
+                          double *restrict products)
 {
-    if (product->layout.height == 1)
-        multiply_csr(product, first, rows, single, products);
+    if (product->layout.height == CORE_HEIGHT)
+        multiply_slices(product, first, rows, CORE_HEIGHT, single, products);
+    else if (product->layout.height == ACCELERATOR_HEIGHT)
+        multiply_slices(product, first, rows, ACCELERATOR_HEIGHT, single, products);
+    else if (product->halo)
+        multiply_csr(product, first, rows, single, true, products);
     else
-        multiply_slices(product, first, rows, single, products);
+        multiply_csr(product, first, rows, single, false, products);
 }
 
-VECTOR_CLONES static void multiply(const struct block_product *given, int64_t first, int rows,
-                                   double *products)
+VECTOR_CLONES static void multiply(const struct block_product *product, int64_t first, int rows,
+                                   double *restrict products)
 {
-    const struct block_product product = *given;
-    _Alignas(64) double sorted[STRIP_ROWS];
-    double *out = product.layout.order_byte ? sorted : products;
-    if (product.layout.value_scale != 0)
-        multiply_rows(&product, first, rows, true, out);
+    if (product->layout.value_scale != 0)
+        multiply_rows(product, first, rows, true, products);
     else
-        multiply_rows(&product, first, rows, false, out);
-    const uint8_t *places = (const uint8_t *)product.structure + product.layout.order_byte + first;
-    for (int i = 0; out == sorted && i < rows; i++)
-        products[places[i]] = sorted[i];
+        multiply_rows(product, first, rows, false, products);
 }
 
 void multiply_strip(const struct block_product *product, int64_t first, int rows, double *products)
 {
-    multiply(product, first, rows, products);
+    if (!product->layout.order_byte) {
+        multiply(product, first, rows, products);
+        return;
+    }
+    _Alignas(64) double sorted[STRIP_ROWS];
+    multiply(product, first, rows, sorted);
+    const uint8_t *places = (const uint8_t *)product->structure + product->layout.order_byte + first;
+    UNROLLED
+    for (int i = 0; i < rows; i++)
+        products[places[i]] = sorted[i];
 }

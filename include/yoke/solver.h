@@ -32,7 +32,8 @@ typedef enum yoke_reason {
     YOKE_ROUNDING_FLOOR, /* double precision cannot make b - A x any smaller */
     YOKE_BREAKDOWN,
     YOKE_NOT_FINITE,
-    YOKE_INCOMPATIBLE_RHS /* b is not in the range of a singular A */
+    YOKE_INCOMPATIBLE_RHS, /* b is not in the range of a singular A */
+    YOKE_DIVERGENCE
 } yoke_reason;
 
 typedef struct yoke_solver_options {
@@ -42,6 +43,7 @@ typedef struct yoke_solver_options {
     double rtol;            /* stop at |b - A x| <= rtol |b|; 0: 1e-8 */
     int64_t max_iterations; /* 0: 100,000 */
     int restart;            /* of GMRES; 0: 30 */
+    int unknowns_per_node;  /* that follow one another, such as 3 in elasticity; 0: found from the pattern */
     bool warm_start;        /* start from the x that is passed, not from zero */
     /* If A maps constants to zero, as with pure Neumann conditions, x gets a mean of zero, and a b whose
      * mean is not zero is incompatible. This subtracts that mean instead. */
@@ -56,7 +58,7 @@ typedef struct yoke_solve_report {
     yoke_reason reason;
     int64_t iterations;
     double relative_residual; /* |b - A x| / |b|, recomputed from the x that is returned */
-    yoke_method method;       /* the last that ran; before a solve, the first that will */
+    yoke_method method;       /* whose outcome this is; before a solve, the first that will */
     yoke_preconditioner preconditioner;
     bool constant_null_space;
     int levels;                 /* of multigrid */
@@ -71,7 +73,7 @@ YOKE_API yoke_status yoke_solver_update(yoke_solver *solver, const yoke_csr *csr
 YOKE_API void yoke_solver_destroy(yoke_solver *solver);
 
 /* b and x are this rank's rows. Unless it converges it returns YOKE_ERROR_NUMERICAL, with the reason in the
- * report and the last iterate in x. */
+ * report and in x the best result of the attempts, or the start if they made it worse. */
 YOKE_API yoke_status yoke_solver_solve(yoke_solver *solver, const double *b, double *x);
 /* The same for vectors on the row space of yoke_solver_matrix, which stay on their devices. */
 YOKE_API yoke_status yoke_solver_solve_vectors(yoke_solver *solver, yoke_vector *b, yoke_vector *x);

@@ -15,7 +15,7 @@ static void add_product(const yoke_operands *operands, int index, struct row_job
                                           .structure = (const char *)block->structure.host,
                                           .values = values->host,
                                           .x = operands->x->host,
-                                          .halo = matrix->halo.received.host,
+                                          .halo = block->needs_halo ? matrix->halo.received.host : NULL,
                                           .part_count = block->part_count,
                                           .parts = block->parts,
                                           .runs = matrix->runs};

@@ -1,9 +1,6 @@
 /* Lays a host matrix out for the kernels, block by block: as sliced ELLPACK, or as CSR. */
 #include "matrix.h"
 
-/* A core takes eight rows at once, and a GPU a warp's worth. A block may move to any device in use. */
-#define CORE_HEIGHT 8
-#define ACCELERATOR_HEIGHT 32
 #define MAX_PADDING 1.5
 #define MIN_SORTING_GAIN 1.05
 #define MAX_PADDED_ENTRIES (INT32_MAX / 2)

@@ -13,6 +13,6 @@ libsparse_la_SOURCES = src/sparse/algebra.c src/sparse/apply.c src/sparse/builde
 	src/sparse/solvers/bicgstab.c src/sparse/solvers/cg.c src/sparse/solvers/choice.c \
 	src/sparse/solvers/dense.c src/sparse/solvers/fsai.c src/sparse/solvers/gmres.c \
 	src/sparse/solvers/ilu.c src/sparse/solvers/jacobi.c src/sparse/solvers/solve.c \
-	src/sparse/solvers/solver.c src/sparse/solvers/solver.h src/sparse/solvers/traits.c \
+	src/sparse/solvers/solver.c src/sparse/solvers/solver.h src/sparse/solvers/traits.c src/sparse/solvers/unknowns.c \
 	src/sparse/space.c src/sparse/space.h src/sparse/transfers.c src/sparse/transfers.h \
 	src/sparse/vector.c

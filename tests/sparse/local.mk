@@ -1,8 +1,9 @@
 check_LTLIBRARIES += tests/sparse/libproblems.la
 tests_sparse_libproblems_la_SOURCES = tests/sparse/problems.c tests/sparse/problems.h
 
-check_PROGRAMS += tests/sparse/test_kernels tests/sparse/test_solvers
-TESTS += tests/sparse/test_kernels tests/sparse/test_solvers
+check_PROGRAMS += tests/sparse/test_examples tests/sparse/test_kernels tests/sparse/test_solvers
+TESTS += tests/sparse/test_examples tests/sparse/test_kernels tests/sparse/test_solvers
+tests_sparse_test_examples_LDADD = $(TEST_LIBS)
 tests_sparse_test_kernels_LDADD = tests/sparse/libproblems.la $(RANKS_TEST_LIBS)
 tests_sparse_test_solvers_LDADD = tests/sparse/libproblems.la $(RANKS_TEST_LIBS)
 

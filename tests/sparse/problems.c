@@ -82,6 +82,20 @@ struct problem random_problem(int64_t rows, int64_t columns, int longest)
     return problem;
 }
 
+struct problem coupled_problem(struct problem scalar)
+{
+    struct problem problem = empty_problem(3 * scalar.rows, 3 * scalar.rows, 9 * scalar.starts[scalar.rows]);
+    for (int64_t row = 0; row < problem.rows; row++) {
+        problem.starts[row + 1] = problem.starts[row];
+        for (int64_t k = scalar.starts[row / 3]; k < scalar.starts[row / 3 + 1]; k++)
+            for (int kind = 0; kind < 3; kind++)
+                add_entry(&problem, row, 3 * scalar.indices[k] + kind,
+                          scalar.values[k] * (kind == row % 3 ? 1 : 0.3));
+    }
+    problem_free(&scalar);
+    return problem;
+}
+
 struct problem dense_problem(int rows, const double *values)
 {
     struct problem problem = empty_problem(rows, rows, rows * rows);

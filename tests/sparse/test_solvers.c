@@ -95,6 +95,18 @@ static void multigrids_iterations_hardly_grow_with_the_size(void **state)
     assert_in_range(large, 1, 30);
 }
 
+static void multigrid_finds_the_unknowns_of_a_node(void **state)
+{
+    start_setting(state);
+    const struct grid grid = {20, .shuffled = true};
+    yoke_solver_options options = {.matrix.partition = true};
+    const yoke_solve_report found = check_solve(coupled_problem(grid_problem(grid)), options);
+    assert_int_equal(found.preconditioner, YOKE_AMG);
+    options.preconditioner = YOKE_AMG;
+    options.unknowns_per_node = 1;
+    assert_true(found.iterations < check_solve(coupled_problem(grid_problem(grid)), options).iterations / 2);
+}
+
 static void a_neumann_problem_gets_the_solution_of_zero_mean(void **state)
 {
     yoke_solver_options options = {.matrix = start_setting(state)};
@@ -165,6 +177,7 @@ static void check_failure(struct problem problem, yoke_solver_options options, d
     assert_fails(solve(&system), YOKE_ERROR_NUMERICAL, yoke_reason_name(reason));
     assert_int_equal(yoke_solver_get_report(system.solver)->reason, reason);
     assert_in_range(yoke_solver_get_report(system.solver)->iterations, 0, 1000);
+    assert_false(yoke_solver_get_report(system.solver)->relative_residual > 1);
     tear_down(&system);
 }
 
@@ -236,6 +249,7 @@ int main(void)
         ON_EACH_DEVICE(each_method_converges_with_each_preconditioner),
         ON(large_systems_converge_by_default, "cpu", 1),
         ON(multigrids_iterations_hardly_grow_with_the_size, "cpu", 1),
+        ON(multigrid_finds_the_unknowns_of_a_node, "cpu", 1),
         ON(a_neumann_problem_gets_the_solution_of_zero_mean, "cpu", 1),
         ON(negative_huge_and_tiny_matrices_are_solved_alike, "cpu", 1),
         ON(new_values_and_a_warm_start_are_used, "cpu", 1),

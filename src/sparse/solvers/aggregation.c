@@ -9,14 +9,20 @@
 #define DOMINANT_ROW 0.2
 /* Fewer rows than this on a rank cost more in messages than in work, so ranks pool them. */
 #define MIN_RANK_ROWS 1000
+#define SMOOTHING_WEIGHT 1.5
 #define FREE (-1)
 #define LEFT_OUT (-2)
 
 struct smoothing {
     const struct csr *a;
-    const double *diagonal, *inverse_roots;
-    double weight, share;
+    const double *diagonal, *inverse_roots, *kinds;
+    double weight;
 };
+
+static bool couples(const struct smoothing *smoothing, int64_t row, int32_t column)
+{
+    return column != row && (!smoothing->kinds || smoothing->kinds[column] == smoothing->kinds[row]);
+}
 
 /* A row of I - w D^-1 A, the diagonal first, with the weak couplings lumped into it. */
 static yoke_status smoother_row(const void *context, int64_t row, struct builder *builder)
@@ -26,7 +32,7 @@ static yoke_status smoother_row(const void *context, int64_t row, struct builder
     const int64_t first = a->starts[row], end = a->starts[row + 1];
     double strongest = 0, coupling = 0, own = smoothing->diagonal[row], strong_sum = 0;
     for (int64_t k = first; k < end; k++)
-        if (a->columns[k] != row) {
+        if (couples(smoothing, row, a->columns[k])) {
             const double strength = fabs(a->values[k]) * smoothing->inverse_roots[a->columns[k]];
             strongest = strength > strongest ? strength : strongest;
             coupling += fabs(a->values[k]);
@@ -36,9 +42,9 @@ static yoke_status smoother_row(const void *context, int64_t row, struct builder
     YOKE_TRY(builder_reserve(builder, end - first + 1));
     builder_append(builder, row, 0);
     for (int64_t k = first; k < end; k++) {
-        if (a->columns[k] == row)
+        if (!couples(smoothing, row, a->columns[k]))
             continue;
-        if (fabs(a->values[k]) * smoothing->inverse_roots[a->columns[k]] >= smoothing->share * strongest) {
+        if (fabs(a->values[k]) * smoothing->inverse_roots[a->columns[k]] >= STRONG_SHARE * strongest) {
             builder_append(builder, a->columns[k], a->values[k]);
             strong_sum += fabs(a->values[k]);
         } else
@@ -115,20 +121,42 @@ static void pool_ranks(const struct comm *comm, int64_t *ranges)
         ranges[rank] = ranges[smaller(comm->size, divide_up(rank, run) * run)];
 }
 
-yoke_status make_prolongation(const struct csr *a, const double *diagonal, double radius, struct csr *prolong)
+static yoke_status make_smoother(const struct csr *a, const double *diagonal, double radius,
+                                 const double *kinds, struct csr *smoother)
+{
+    const int64_t columns = a->rows + a->ghost_count;
+    SCOPED double *inverse_roots = NULL, *column_kinds = NULL;
+    YOKE_TRY(ALLOCATE(inverse_roots, columns));
+    for (int64_t i = 0; i < columns; i++)
+        inverse_roots[i] = diagonal[i] != 0 ? 1 / sqrt(fabs(diagonal[i])) : 0;
+    if (kinds) {
+        YOKE_TRY(ALLOCATE(column_kinds, columns));
+        memcpy(column_kinds, kinds, a->rows * sizeof *kinds);
+        YOKE_TRY(csr_fetch_ghosts(a, column_kinds));
+    }
+    YOKE_TRY(csr_init_like(smoother, a, a));
+    const struct smoothing smoothing = {a, diagonal, inverse_roots, column_kinds, SMOOTHING_WEIGHT / radius};
+    return csr_build(smoother, "aggregate", smoother_row, &smoothing);
+}
+
+static yoke_status pass_kinds_on(struct comm *comm, const int64_t *ranges, const int64_t *groups,
+                                 int64_t rows, double **kinds)
+{
+    __attribute__((cleanup(gather_free))) struct gather gather = {0};
+    SCOPED double *fine = *kinds;
+    *kinds = NULL;
+    YOKE_TRY(ALLOCATE(*kinds, own_range(comm, ranges).count));
+    YOKE_TRY(gather_create(comm, ranges, groups, rows, &gather));
+    return gather_return(&gather, fine, *kinds);
+}
+
+yoke_status make_prolongation(const struct csr *a, const double *diagonal, double radius, double **kinds,
+                              struct csr *prolong)
 {
     struct comm *comm = a->engine->comm;
-    SCOPED double *inverse_roots = NULL;
     SCOPED int64_t *groups = NULL, *ranges = NULL;
     SCOPED_CSR smoother = {0}, tentative = {0};
-    YOKE_TRY(ALLOCATE(inverse_roots, a->rows + a->ghost_count));
-    for (int64_t i = 0; i < a->rows + a->ghost_count; i++)
-        inverse_roots[i] = diagonal[i] != 0 ? 1 / sqrt(fabs(diagonal[i])) : 0;
-    YOKE_TRY(csr_init_like(&smoother, a, a));
-    const struct smoothing smoothing = {a, diagonal, inverse_roots, tune("PW", 4.0 / 3) / radius,
-                                        csr_entries(a) > 8 * a->rows ? tune("S1", STRONG_SHARE)
-                                                                     : tune("S0", STRONG_SHARE)};
-    YOKE_TRY(csr_build(&smoother, "aggregate", smoother_row, &smoothing));
+    YOKE_TRY(make_smoother(a, diagonal, radius, *kinds, &smoother));
 
     int64_t count = 0;
     YOKE_TRY(ALLOCATE(groups, a->rows));
@@ -137,6 +165,8 @@ yoke_status make_prolongation(const struct csr *a, const double *diagonal, doubl
     for (int64_t row = 0; row < a->rows; row++)
         groups[row] += groups[row] >= 0 ? ranges[comm->rank] : 0;
     pool_ranks(comm, ranges);
+    if (*kinds)
+        YOKE_TRY(pass_kinds_on(comm, ranges, groups, a->rows, kinds));
     YOKE_TRY(csr_selection(&tentative, a->engine, a->row_ranges, ranges, groups));
     return csr_multiply(&smoother, &tentative, false, prolong);
 }

@@ -9,9 +9,9 @@
 /* Its matrices hold floats, and its vectors doubles, so the cycle is still a fixed symmetric operator. */
 struct level {
     yoke_space *space;
-    yoke_matrix *a, *prolong, *restrict_; /* the last two lead from and to the next level */
-    yoke_matrix *inverse;                 /* of a last level that is small enough */
-    yoke_vector *inverse_diagonal, *b, *x, *work[2];
+    yoke_matrix *a, *prolongation, *restriction; /* the last two lead from and to the next level */
+    yoke_matrix *inverse;                        /* of a last level that is small enough */
+    yoke_vector *inverse_diagonal, *b, *x, *guess;
     double radius; /* of the spectrum of A over its diagonal */
 };
 
@@ -22,12 +22,12 @@ struct amg {
 
 yoke_status amg_cycle(struct preconditioner *self, yoke_vector *r, yoke_vector *z, yoke_scalar *rz);
 
-/* Groups strongly coupled rows, and smooths the piecewise constant interpolation from the groups. */
-yoke_status make_prolongation(const struct csr *a, const double *diagonal, double radius,
+/* Groups strongly coupled rows, and smooths the piecewise constant interpolation from the groups.
+ * Unless `kinds` points to NULL, it holds which of a node's unknowns each row is; only
+ * like unknowns are grouped, and it is replaced by the groups' kinds. */
+yoke_status make_prolongation(const struct csr *a, const double *diagonal, double radius, double **kinds,
                               struct csr *prolong);
 /* A generalised inverse of a small matrix whose rows are all on one rank. */
 yoke_status invert_densely(const struct csr *a, const double *scales, struct csr *inverse);
-
-double tune(const char *name, double otherwise);
 
 #endif

@@ -5,20 +5,24 @@
 
 #define MAX_DENSE_ROWS 128
 #define POWER_STEPS 8
-
-double tune(const char *name, double otherwise)
-{
-    return getenv(name) ? atof(getenv(name)) : otherwise;
-}
+#define RADIUS_MARGIN 1.1
 
 /* y = D^-1 A x. Results: x'Ax, x'Dx and y'Dy. */
 YOKE_KERNEL(power_step, "wrr", 3, YOKE_SUM, const double d = v[2] != 0 ? 1 / fabs(v[2]) : 0; v[0] = ax * v[2];
             out[0] = v[0] * d * v[1]; out[1] = v[1] * d * v[1]; out[2] = v[0] * d * v[0];);
 
+static void destroy_vector(yoke_vector **vector)
+{
+    yoke_vector_destroy(*vector);
+}
+
 /* Gershgorin's bound is safe but often far too high. The power method is close, but from below. */
 static yoke_status estimate_radius(struct level *level, const struct csr *a, const double *diagonal,
                                    yoke_scalar *scalar)
 {
+    __attribute__((cleanup(destroy_vector))) yoke_vector *other = NULL;
+    YOKE_TRY(vector_create(level->space, &other));
+    yoke_vector *const work[2] = {level->guess, other};
     double bound = 1;
     const uint64_t first = a->row_ranges[a->engine->comm->rank];
     for (int64_t row = 0; row < a->rows; row++) {
@@ -29,43 +33,40 @@ static yoke_status estimate_radius(struct level *level, const struct csr *a, con
             diagonal[row] != 0 && weight > bound * fabs(diagonal[row]) ? weight / fabs(diagonal[row]) : bound;
         uint64_t bits = (first + row + 1) * 0x9e3779b97f4a7c15;
         bits = (bits ^ bits >> 31) * 0xbf58476d1ce4e5b9;
-        level->work[0]->host[row] =
+        level->guess->host[row] =
             (double)(int64_t)bits * 0x1p-63 * sqrt(fabs(level->inverse_diagonal->host[row]));
     }
     YOKE_TRY(comm_reduce(a->engine->comm, &bound, 1, YOKE_MAX));
     for (int step = 0; step < POWER_STEPS; step++)
-        YOKE_TRY(APPLY(power_step,
-                       .vectors = {level->work[!(step % 2)], level->work[step % 2], level->inverse_diagonal},
+        YOKE_TRY(APPLY(power_step, .vectors = {work[!(step % 2)], work[step % 2], level->inverse_diagonal},
                        .result = step + 1 == POWER_STEPS ? scalar : NULL, .matrix = level->a,
-                       .x = level->work[step % 2]));
+                       .x = work[step % 2]));
     double sums[3];
     scalar_read(scalar, sums, 3);
-    level->radius = fmax(1, fmin(bound, tune("RM", 1.1) * sqrt(sums[2] / sums[1])));
+    level->radius = fmax(1, fmin(bound, RADIUS_MARGIN * sqrt(sums[2] / sums[1])));
     return engine_drain(a->engine);
 }
 
-struct builder_state {
+struct setup {
     const yoke_solver *solver;
     struct amg *amg;
     yoke_scalar *scalar;
     struct csr coarse; /* the newest level's matrix, unless that is the first */
-    double *scales;    /* the size of what was added up to make each of its diagonal entries */
+    double *kinds;
+    double *scales; /* the size of what was added up to make each of its diagonal entries */
 };
 
-static yoke_status make_smoother(struct builder_state *state, struct level *level, struct csr *a,
-                                 double **diagonal)
+static yoke_status make_smoother(struct setup *state, struct level *level, struct csr *a, double **diagonal)
 {
     YOKE_TRY(matrix_create(a, level->space, level->space, &state->solver->options.matrix, true, &level->a));
     YOKE_TRY(csr_diagonal(a, diagonal));
     YOKE_TRY(inverse_diagonal(level->space, *diagonal, &level->inverse_diagonal));
-    YOKE_TRY(vector_create(level->space, &level->work[0]));
-    YOKE_TRY(vector_create(level->space, &level->work[1]));
+    YOKE_TRY(vector_create(level->space, &level->guess));
     return estimate_radius(level, a, *diagonal, state->scalar);
 }
 
 /* A coarse diagonal entry of a singular matrix may be nothing but rounding, which only this can show. */
-static yoke_status find_scales(struct builder_state *state, const struct csr *restriction,
-                               const double *diagonal)
+static yoke_status find_scales(struct setup *state, const struct csr *restriction, const double *diagonal)
 {
     SCOPED double *fine = NULL;
     YOKE_TRY(ALLOCATE(fine, restriction->own_columns + restriction->ghost_count));
@@ -82,7 +83,7 @@ static yoke_status find_scales(struct builder_state *state, const struct csr *re
 }
 
 /* Adds the next level, unless there is nothing left to group. */
-static yoke_status coarsen(struct builder_state *state, struct level *level, struct csr *a)
+static yoke_status coarsen(struct setup *state, struct level *level, struct csr *a)
 {
     struct engine *engine = a->engine;
     const yoke_matrix_options *options = &state->solver->options.matrix;
@@ -91,7 +92,7 @@ static yoke_status coarsen(struct builder_state *state, struct level *level, str
     YOKE_TRY(make_smoother(state, level, a, &diagonal));
     if (state->amg->head.levels == MAX_LEVELS)
         return YOKE_OK;
-    YOKE_TRY(make_prolongation(a, diagonal, level->radius, &prolong));
+    YOKE_TRY(make_prolongation(a, diagonal, level->radius, &state->kinds, &prolong));
     const int64_t coarse_rows = prolong.column_ranges[engine->comm->size];
     if (coarse_rows == 0)
         return YOKE_OK;
@@ -109,11 +110,11 @@ static yoke_status coarsen(struct builder_state *state, struct level *level, str
     YOKE_TRY(space_cut(next->space, (struct space_shape){rows, rows, csr_entries(&state->coarse)}));
     YOKE_TRY(vector_create(next->space, &next->b));
     YOKE_TRY(vector_create(next->space, &next->x));
-    YOKE_TRY(matrix_create(&prolong, level->space, next->space, options, true, &level->prolong));
-    return matrix_create(&restriction, next->space, level->space, options, true, &level->restrict_);
+    YOKE_TRY(matrix_create(&prolong, level->space, next->space, options, true, &level->prolongation));
+    return matrix_create(&restriction, next->space, level->space, options, true, &level->restriction);
 }
 
-static yoke_status finish_densely(struct builder_state *state, struct level *level, const struct csr *a)
+static yoke_status finish_densely(struct setup *state, struct level *level, const struct csr *a)
 {
     SCOPED_CSR inverse = {0};
     if (!state->scales) {
@@ -126,11 +127,23 @@ static yoke_status finish_densely(struct builder_state *state, struct level *lev
                          &level->inverse);
 }
 
-static yoke_status build_levels(struct builder_state *state)
+static yoke_status find_kinds(const yoke_solver *solver, double **kinds)
+{
+    const int size = solver->traits.unknowns_per_node;
+    if (size == 1)
+        return YOKE_OK;
+    YOKE_TRY(ALLOCATE(*kinds, solver->space->count));
+    for (int64_t row = 0; row < solver->space->count; row++)
+        (*kinds)[row] = (double)(solver->space->numbering.origins[row] % size);
+    return YOKE_OK;
+}
+
+static yoke_status build_levels(struct setup *state)
 {
     struct preconditioner *head = &state->amg->head;
     struct comm *comm = state->solver->engine->comm;
     YOKE_TRY(scalar_create(state->solver->engine, &state->scalar));
+    YOKE_TRY(find_kinds(state->solver, &state->kinds));
     state->amg->levels[head->levels++].space = space_hold(state->solver->space);
     for (int index = 0; index < head->levels; index++) {
         /* The first level's ghosts are already tidy, so nothing changes it. */
@@ -140,9 +153,6 @@ static yoke_status build_levels(struct builder_state *state)
         head->operator_complexity += entries / fmax(1, (double)state->solver->matrix->nonzeros);
         const int64_t rows = a->row_ranges[comm->size];
         const bool is_last = rows <= MAX_DENSE_ROWS && a->row_ranges[1] == rows;
-        if (getenv("V"))
-            fprintf(stderr, "level %d rows %ld entries %.0f radius %g\n", index, rows, entries,
-                    index ? state->amg->levels[index - 1].radius : 0);
         YOKE_TRY((is_last ? finish_densely(state, &state->amg->levels[index], a)
                           : coarsen(state, &state->amg->levels[index], a)));
     }
@@ -153,9 +163,8 @@ static void destroy(struct preconditioner *self)
 {
     struct amg *amg = (struct amg *)self;
     for (struct level *level = amg->levels; level < amg->levels + self->levels; level++) {
-        yoke_matrix *matrices[] = {level->a, level->prolong, level->restrict_, level->inverse};
-        yoke_vector *vectors[] = {level->inverse_diagonal, level->b, level->x, level->work[0],
-                                  level->work[1]};
+        yoke_matrix *matrices[] = {level->a, level->prolongation, level->restriction, level->inverse};
+        yoke_vector *vectors[] = {level->inverse_diagonal, level->b, level->x, level->guess};
         for (size_t i = 0; i < sizeof matrices / sizeof *matrices; i++)
             yoke_matrix_destroy(matrices[i]);
         for (size_t i = 0; i < sizeof vectors / sizeof *vectors; i++)
@@ -169,10 +178,11 @@ yoke_status make_amg(const yoke_solver *solver, struct preconditioner **made)
 {
     YOKE_TRY(preconditioner_allocate(sizeof(struct amg),
                                      (struct preconditioner){amg_cycle, .destroy = destroy}, made));
-    struct builder_state state = {solver, .amg = (struct amg *)*made};
+    struct setup state = {solver, .amg = (struct amg *)*made};
     const yoke_status status = build_levels(&state);
     csr_free(&state.coarse);
     host_release(state.scales);
+    host_release(state.kinds);
     yoke_scalar_destroy(state.scalar);
     return status;
 }

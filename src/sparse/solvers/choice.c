@@ -21,12 +21,13 @@ static yoke_preconditioner best_preconditioner(const yoke_solver *solver)
     const struct traits *traits = &solver->traits;
     if (traits->zero_diagonal)
         return YOKE_NO_PRECONDITIONER;
-    if (solver->matrix->rows >= MIN_MULTIGRID_ROWS && traits->diagonal_sign != 0 &&
-        traits->positive_share <= MAX_MULTIGRID_POSITIVE_SHARE)
+    if (solver->matrix->rows < MIN_MULTIGRID_ROWS || traits->diagonal_sign == 0)
+        return YOKE_ILU;
+    if (traits->positive_share <= MAX_MULTIGRID_POSITIVE_SHARE ||
+        (traits->symmetric && traits->unknowns_per_node > 1))
         return YOKE_AMG;
     /* Triangular solves leave most of an accelerator idle. */
-    const bool definite = traits->symmetric && traits->diagonal_sign != 0;
-    return definite && solver->matrix->rows >= MIN_MULTIGRID_ROWS ? YOKE_FSAI : YOKE_ILU;
+    return traits->symmetric ? YOKE_FSAI : YOKE_ILU;
 }
 
 int list_attempts(const yoke_solver *solver, struct attempt attempts[MAX_ATTEMPTS])
@@ -101,5 +102,5 @@ const char *yoke_reason_name(yoke_reason reason)
 {
     NAME_OF(reason, "converged", "max_iterations", "zero_diagonal", "indefinite_matrix",
             "indefinite_preconditioner", "nonsymmetric_matrix", "stagnation", "rounding_floor", "breakdown",
-            "not_finite", "incompatible_rhs");
+            "not_finite", "incompatible_rhs", "divergence");
 }

@@ -6,7 +6,9 @@
 
 /* Restarts in a row that may fail to halve the true residual. */
 #define MAX_FRUITLESS_RESTARTS 3
-#define PROGRESS 0.99
+#define PROGRESS 0.9
+/* Growth by this much leaves no digits to converge with. */
+#define DIVERGENCE 1e12
 
 YOKE_KERNEL(largest_entry, "r", 1, YOKE_MAX, out[0] = fabs(v[0]););
 YOKE_KERNEL(shift_and_scale, "u", 2, YOKE_SUM, v[0] = v[0] * c[0] - c[1]; out[0] = v[0];
@@ -29,6 +31,8 @@ yoke_status run_step(struct run *run, double estimate, bool *goes_on)
         run->reason = YOKE_CONVERGED;
     else if (iteration >= solver->options.max_iterations)
         run->reason = YOKE_MAX_ITERATIONS;
+    else if (estimate > DIVERGENCE * fmax(run->best_norm, run->b_norm))
+        run->reason = YOKE_DIVERGENCE;
     else if (iteration - run->best_at > run->patience)
         run->reason = YOKE_STAGNATION;
     else
@@ -67,7 +71,7 @@ static yoke_status remove_mean(yoke_solver *solver, yoke_vector *x, double sums[
 /* Plateaus can last as long as an unpreconditioned method takes to cross the mesh. */
 static int64_t patience_of(const yoke_solver *solver, yoke_method method)
 {
-    const int64_t longest = method == YOKE_CG ? 20000 : 2000;
+    const int64_t longest = method == YOKE_CG ? 20000 : 1000;
     return method == YOKE_GMRES ? 10 * solver->options.restart + 100
                                 : larger(200, smaller(4 * solver->matrix->rows, longest));
 }
@@ -120,31 +124,49 @@ static yoke_status start_from_zero(struct run *run)
     return yoke_vector_copy(run->solver->b, run->solver->r);
 }
 
+/* Goes on from an attempt's x if that is better than the one it started from, and else takes that back. */
+static yoke_status keep_better_x(struct run *run, double norm_before, bool started_at_zero)
+{
+    yoke_solver *solver = run->solver;
+    if (run->r_norm < norm_before)
+        return YOKE_OK;
+    YOKE_TRY(started_at_zero ? yoke_vector_fill(solver->x, 0) : yoke_vector_copy(solver->best_x, solver->x));
+    return measure_residual(run);
+}
+
 static yoke_status run_attempts(struct run *run)
 {
     yoke_solver *solver = run->solver;
+    yoke_solve_report *report = &solver->report, outcome = *report;
     struct attempt attempts[MAX_ATTEMPTS];
-    const int count = list_attempts(solver, attempts);
-    bool has_run = false;
-    for (int i = solver->attempt; i < count; i++) {
-        const yoke_reason obstacle = attempt_obstacle(&solver->traits, attempts[i]);
-        if (obstacle != YOKE_CONVERGED && (has_run || i > solver->attempt))
-            continue;
+    const int count = list_attempts(solver, attempts), first = solver->attempt;
+    bool is_zero = !solver->options.warm_start;
+    for (int i = first; i < count && report->iterations < solver->options.max_iterations; i++) {
+        const double before = run->r_norm;
         YOKE_TRY(engine_drain(solver->engine));
         YOKE_TRY(prepare_attempt(solver, attempts[i]));
-        if ((run->reason = obstacle) != YOKE_CONVERGED)
-            continue;
-        if (!(run->r_norm <= run->b_norm) && has_run)
-            YOKE_TRY(start_from_zero(run));
-        YOKE_TRY(balance_turn(solver->space->balance, false));
-        YOKE_TRY(run_attempt(run, attempts[i].method));
-        has_run = true;
-        if (run->reason == YOKE_CONVERGED)
+        if ((run->reason = attempt_obstacle(&solver->traits, attempts[i])) == YOKE_CONVERGED) {
+            if (!is_zero)
+                YOKE_TRY(yoke_vector_copy(solver->x, solver->best_x));
+            YOKE_TRY(balance_turn(solver->space->balance, false));
+            YOKE_TRY(run_attempt(run, attempts[i].method));
+            YOKE_TRY(keep_better_x(run, before, is_zero));
+            is_zero &= run->r_norm >= before;
+        }
+        const bool is_final = run->reason == YOKE_CONVERGED || run->reason == YOKE_ROUNDING_FLOOR;
+        if (i == first || is_final || run->r_norm < before / 2) {
+            outcome = *report;
+            outcome.reason = run->reason;
+        }
+        if (is_final) {
             solver->attempt = i;
-        if (run->reason == YOKE_CONVERGED || run->reason == YOKE_ROUNDING_FLOOR ||
-            solver->report.iterations >= solver->options.max_iterations)
             break;
+        }
     }
+    outcome.iterations = report->iterations;
+    outcome.relative_residual = report->relative_residual;
+    *report = outcome;
+    run->reason = outcome.reason;
     return YOKE_OK;
 }
 
@@ -208,6 +230,7 @@ static yoke_status conclude(yoke_solver *solver, yoke_status status)
         [YOKE_STAGNATION] = "the residual stopped falling",
         [YOKE_ROUNDING_FLOOR] = "rounding errors keep b - A x from getting any smaller; loosen rtol",
         [YOKE_BREAKDOWN] = "the method would divide by zero; the matrix may be singular",
+        [YOKE_DIVERGENCE] = "the residual grew without bound",
         [YOKE_NOT_FINITE] = "b, x or the iteration holds NaN or infinity",
         [YOKE_INCOMPATIBLE_RHS] = "the rows of A sum to zero, so b must too; remove its mean",
     };

@@ -15,6 +15,8 @@ static yoke_status take_options(yoke_solver_options *options)
     if (options->restart < 0 || options->restart > MAX_RESTART)
         return YOKE_FAIL(YOKE_ERROR_INPUT, "restart is %d, but must be from 1 to %d", options->restart,
                          MAX_RESTART);
+    if (options->unknowns_per_node < 0)
+        return YOKE_FAIL(YOKE_ERROR_INPUT, "unknowns_per_node is %d", options->unknowns_per_node);
     options->rtol = options->rtol > 0 ? options->rtol : 1e-8;
     options->max_iterations = options->max_iterations ? options->max_iterations : 100000;
     options->restart = options->restart ? options->restart : 30;
@@ -24,6 +26,7 @@ static yoke_status take_options(yoke_solver_options *options)
 static yoke_status study_matrix(yoke_solver *solver)
 {
     YOKE_TRY(find_traits(&solver->host, &solver->traits));
+    YOKE_TRY(find_unknowns_per_node(solver, &solver->traits.unknowns_per_node));
     struct attempt attempts[MAX_ATTEMPTS];
     const int count = list_attempts(solver, attempts);
     solver->attempt = smaller(solver->attempt, count - 1);
@@ -42,6 +45,7 @@ static yoke_status set_up(yoke_solver *solver, const yoke_csr *csr)
     YOKE_TRY(study_matrix(solver));
     YOKE_TRY(vector_create(solver->space, &solver->b));
     YOKE_TRY(vector_create(solver->space, &solver->r));
+    YOKE_TRY(vector_create(solver->space, &solver->best_x));
     return vector_create(solver->space, &solver->own_x);
 }
 
@@ -99,6 +103,7 @@ void yoke_solver_destroy(yoke_solver *solver)
     yoke_vector_destroy(solver->b);
     yoke_vector_destroy(solver->r);
     yoke_vector_destroy(solver->own_x);
+    yoke_vector_destroy(solver->best_x);
     yoke_matrix_destroy(solver->matrix);
     csr_free(&solver->host);
     yoke_runtime_end(solver->engine->runtime);

@@ -12,6 +12,7 @@
 /* Facts about the whole matrix, the same on every rank. */
 struct traits {
     bool symmetric, zero_diagonal, constant_null_space;
+    int unknowns_per_node;
     int diagonal_sign;     /* 0 if it varies */
     double positive_share; /* of the off-diagonal entries' weight, that has the diagonal's sign */
 };
@@ -44,7 +45,7 @@ struct yoke_solver {
     struct preconditioner *preconditioner;
     yoke_preconditioner preconditioner_kind;
     int attempt; /* the first that is worth trying */
-    yoke_vector *b, *r, *own_x;
+    yoke_vector *b, *r, *own_x, *best_x;
     yoke_vector *x; /* own_x, or the caller's */
     yoke_vector *vectors[MAX_RESTART + 4];
     yoke_scalar *scalars[SOLVER_SCALARS];
@@ -71,6 +72,7 @@ yoke_status solver_reserve(yoke_solver *solver, int vectors, int scalars);
 /* Counts an iteration with this estimate of |r|, and sets `goes_on`. */
 yoke_status run_step(struct run *run, double estimate, bool *goes_on);
 
+yoke_status find_unknowns_per_node(const yoke_solver *solver, int *size);
 yoke_status find_traits(const struct csr *csr, struct traits *traits);
 
 struct attempt {
