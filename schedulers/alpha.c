@@ -1,5 +1,4 @@
-/* Solves for equal finish times. With two devices and no fixed costs this is alpha = T_gpu / (T_cpu + T_gpu).
- */
+/* Solves for equal finish times. With two devices and no fixed costs alpha = T_gpu / (T_cpu + T_gpu). */
 #include <yoke/ratio.h>
 
 #include <math.h>

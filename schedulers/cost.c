@@ -100,8 +100,7 @@ static double surprise(const struct cost *cost, struct timing timing)
     return timing.seconds / fmin(most, fmax(least, timing.seconds));
 }
 
-/* Returns false if the timing is set aside. A spike only ever lengthens a time, so a short one is believed.
- */
+/* Returns false if the timing is set aside. A spike only lengthens a time, so a short one is believed. */
 static bool accept(struct cost *cost, struct timing timing, size_t chunks)
 {
     const double ratio = cost_is_known(cost) ? surprise(cost, timing) : 1;

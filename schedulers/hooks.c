@@ -114,8 +114,7 @@ static struct kernel *untagged_kernel(const struct context *context, struct star
     return times_kernels(context) && !round_find_tag(task).round ? kernel_find(task, kernel_key(task)) : NULL;
 }
 
-/* The worker for which to prefetch, or -1. With several NUMA nodes, the core that will run it is not known.
- */
+/* The worker for which to prefetch, or -1. With several NUMA nodes, a core's node is not known yet. */
 static int prefetch_target(const struct context *context, int lane, struct starpu_task *task)
 {
     if (lane == POOL || STARPU_TASK_GET_NBUFFERS(task) == 0 || task->prefetched ||
@@ -311,6 +310,8 @@ void hooks_before_task(struct starpu_task *task, unsigned id)
         /* A pinned task was never pushed, but it keeps its worker busy and its time is worth knowing. */
         engine_lock();
         const struct entry entry = {.task = task, .kernel = untagged_kernel(context, task)};
+        if (entry.kernel)
+            entry.kernel->is_pinned = true;
         begin_flight(context, worker, &entry, now_seconds());
         engine_unlock();
     }

@@ -17,8 +17,7 @@ enum { BUCKETS = 1024, MAX_KERNELS = 2048, CLASSES_PER_OCTAVE = 4, REMEMBERED_SA
 /* Guesses that stand only until the first timings. */
 static const double unknown_seconds = 1e-3;
 static const double core_slowdown = 10;
-/* A wrong guess about a core costs most when many tasks follow it, so it is raised, and more so during a
- * trial. */
+/* A wrong guess about a core costs most when many tasks follow it, so it is raised, most during a trial. */
 static const double core_caution = 3, trial_caution = 12;
 
 static const double shortest_seconds = 1e-7;

@@ -25,6 +25,7 @@ struct kernel {
     double cpu_credit;  /* rounding carried over, under a fixed share */
     device_set allowed; /* for any of its tasks */
     int64_t steals;
+    bool is_pinned;
     bool is_searched; /* under hybrid-tabu */
     struct bursts bursts;
     struct rate rates[]; /* by device */

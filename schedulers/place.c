@@ -1,5 +1,4 @@
-/* Chooses a device for each ready task: the one that would finish it first, counting the data that must move.
- */
+/* Gives each ready task to the device that would finish it first, counting the data that must move. */
 #include "schedulers/place.h"
 
 #include "schedulers/kernels.h"
@@ -7,6 +6,8 @@
 #include "schedulers/transfer.h"
 
 #include <math.h>
+
+/* The weights were chosen on simulated Cholesky and LU factorisations; results change little around them. */
 
 /* A transfer holds up others on a shared bus, so it costs more than its own time. */
 static const double accelerator_transfer_weight = 8;
@@ -17,8 +18,7 @@ static const double overtaken_weight = 0.5;
 
 /* A core's slowdown on a task, against its usual one, that makes the task suited or unsuited to the CPUs. */
 static const double suited_slowdown = 0.5, unsuited_slowdown = 1.05;
-/* How much later than a busy accelerator the CPUs may finish a task that suits them, as a part of its queue.
- */
+/* How much later than a busy accelerator the CPUs may finish a suited task, as a part of its queue. */
 static const double suited_allowance = 0.5;
 enum { SLOWDOWN_MEMORY = 256 }; /* tasks */
 
@@ -61,8 +61,7 @@ static double relative_slowdown(struct context *context, const struct entry *ent
 }
 
 /* Finish times alone would fill the cores with whatever comes. They help most on the kernels that
- * accelerators gain least on, so they get more of those, and take the others only when they have nothing else
- * to do. */
+ * accelerators gain least on, so they get more of those, and take the others only when idle. */
 static int earliest_finish(struct context *context, const struct entry *entry)
 {
     struct offer best = {.device = POOL, .cost = INFINITY};
@@ -80,15 +79,15 @@ static int earliest_finish(struct context *context, const struct entry *entry)
         return CPU_DEVICE;
 
     const double slowdown = relative_slowdown(context, entry, best.device);
+    if (slowdown > unsuited_slowdown &&
+        kernel_estimate(entry->kernel, CPU_DEVICE) > kernel_estimate(entry->kernel, best.device))
+        return best.device;
     const double cpu_cost = make_offer(context, entry, CPU_DEVICE).cost;
-    if (slowdown > unsuited_slowdown)
-        return cpu_cost < kernel_estimate(entry->kernel, best.device) ? CPU_DEVICE : best.device;
     const double allowance = slowdown < suited_slowdown ? suited_allowance * shortest_queue : 0;
     return cpu_cost < best.cost + best.overtaken_seconds + allowance ? CPU_DEVICE : best.device;
 }
 
-/* Charges the task to the devices that do not get it, and returns an idle one that is due for a trial, or
- * `chosen`. */
+/* Charges the task to the other devices, and returns an idle one that is due for a trial, or `chosen`. */
 static int due_for_trial(const struct context *context, const struct entry *entry, int chosen)
 {
     struct kernel *kernel = entry->kernel;

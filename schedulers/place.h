@@ -4,8 +4,7 @@
 
 #include "schedulers/context.h"
 
-/* Returns the lane for a new entry, whose task, kernel and time of queueing are set, and fills in the rest.
- */
+/* Returns the lane for a new entry, whose task, kernel and time are set, and fills in the rest. */
 int place_task(struct context *context, struct entry *entry);
 
 /* The entry's time on the device; NaN for a chunk on a device that has never been timed. */

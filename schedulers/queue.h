@@ -4,8 +4,7 @@
 
 #include <stdint.h>
 
-/* A list for walking. Once priorities differ, a treap over the same links keeps every operation logarithmic.
- */
+/* A list for walking. Once priorities differ, a treap over the same links keeps operations logarithmic. */
 struct queue_link {
     int priority;
     double seconds; /* while queued, change it only just before queue_refresh */

@@ -21,6 +21,7 @@ const char *report_reason(enum reason reason)
     static const char *const texts[] = {
         [REASON_NONE] = "nothing ran",
         [REASON_FIXED] = "fixed by the user",
+        [REASON_PINNED] = "pinned to workers by the program",
         [REASON_ONE_DEVICE] = "only one device can run it",
         [REASON_PROBING] = "still timing the devices",
         [REASON_EQUAL_FINISH] = "equal finish times",
@@ -67,6 +68,8 @@ void report_split(const struct learner *learner)
 
 static enum reason kernel_reason(const struct kernel *kernel)
 {
+    if (kernel->is_pinned && !kernel->allowed)
+        return REASON_PINNED;
     if (__builtin_popcount(kernel->allowed) < 2)
         return REASON_ONE_DEVICE;
     if (!isnan(engine.settings.alpha) && (kernel->allowed & DEVICE_BIT(CPU_DEVICE)))

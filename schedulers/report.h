@@ -1,5 +1,4 @@
-/* The report that YOKE_SCHED_REPORT asks for: each split's and kernel's CPU share, and why. Needs the lock.
- */
+/* The report that YOKE_SCHED_REPORT asks for: each CPU share, and why. Needs the lock. */
 #ifndef YOKE_SCHEDULERS_REPORT_H
 #define YOKE_SCHEDULERS_REPORT_H
 

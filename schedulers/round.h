@@ -35,8 +35,7 @@ struct round {
     struct round *next_open;
 };
 
-/* Appends `pieces` chunks of nearly equal size, which go on from the last. Returns false if memory is short.
- */
+/* Appends `pieces` chunks of nearly equal size, which go on from the last. False: no memory. */
 bool round_add(struct round *round, int64_t items, int64_t pieces, int cores, struct slot model);
 void round_free(struct round *round);
 

@@ -3,13 +3,14 @@
 
 # A name, its sources in StarPU's tree, and after the colon the arguments that make it quick and check itself.
 starpu_program_table() {
-    local blas=examples/common/blas.c
-    echo cholesky examples/cholesky/cholesky_{implicit,models,kernels}.c examples/sched_ctx_utils/sched_ctx_utils.c \
-        $blas : -size 256 -nblocks 8 -check
+    local blas=examples/common/blas.c contexts=examples/sched_ctx_utils/sched_ctx_utils.c
+    echo cholesky examples/cholesky/cholesky_{implicit,models,kernels}.c $contexts $blas \
+        : -size 256 -nblocks 8 -check
     echo cholesky_tag examples/cholesky/cholesky_{tag,models,kernels}.c $blas : -size 256 -nblocks 8
     echo lu examples/lu/{lu_example_float,slu_implicit,slu_implicit_pivot,slu_kernels}.c $blas \
         : -size 256 -nblocks 8 -check
-    echo lu_pivot examples/lu/{lu_example_double,dlu,dlu_pivot,dlu_kernels}.c $blas : -size 256 -nblocks 4 -piv -check
+    echo lu_pivot examples/lu/{lu_example_double,dlu,dlu_pivot,dlu_kernels}.c $blas \
+        : -size 256 -nblocks 4 -piv -check
     echo mult examples/basic_examples/mult.c :
     echo sgemm examples/mult/sgemm.c $blas : -size 256 -nblocks 4 -iter 3 -check
     echo cg examples/cg/cg.c $blas : -n 256 -nblocks 4
@@ -19,15 +20,16 @@ starpu_program_table() {
     echo incrementer examples/incrementer/incrementer{,_kernels_opencl}.c :
     echo multiformat examples/basic_examples/multiformat{,_opencl,_conversion_codelets{,_opencl}}.c :
     local name
-    for name in sched_ctx sched_ctx_{remove,delete,empty,without_sched_policy} nested_sched_ctxs two_cpu_contexts; do
+    for name in sched_ctx sched_ctx_{remove,delete,empty,without_sched_policy} \
+        nested_sched_ctxs two_cpu_contexts; do
         echo "$name examples/sched_ctx/$name.c :"
     done
     for name in execute_all_tasks prio simple_deps workerids; do
         echo "$name tests/sched_policies/$name.c :"
     done
     echo sched_ctx_hierarchy tests/sched_ctx/sched_ctx_hierarchy.c :
-    for name in main/{regenerate{,_pipeline},subgraph_repeat,execute_on_a_specific_worker,pause_resume,task_end_dep} \
-        datawizard/{increment_redux,commute}; do
+    for name in main/{regenerate{,_pipeline},subgraph_repeat,execute_on_a_specific_worker} \
+        main/{pause_resume,task_end_dep} datawizard/{increment_redux,commute}; do
         echo "${name#*/}" "tests/$name.c" tests/variable/increment{,_opencl}.c :
     done
     echo scratch tests/datawizard/scratch{,_opencl}.c :
@@ -73,7 +75,8 @@ build_starpu_programs() {
         [ -x "$folder/$name" ] || compile_starpu_program "$build" "$name" "${sources[@]}"
         launcher=
         [[ $name != mpi_* ]] || launcher='mpirun --allow-run-as-root --oversubscribe --bind-to none -n 2'
-        echo "STARPU_OPENCL_PROGRAM_DIR='$starpu_source' $launcher '$folder/$name' ${line#*:}" >"$folder/$name.command"
+        echo "STARPU_OPENCL_PROGRAM_DIR='$starpu_source' $launcher '$folder/$name' ${line#*:}" \
+            >"$folder/$name.command"
     done < <(starpu_program_table)
 }
 

@@ -34,8 +34,7 @@ YOKE_API void yoke_gradients_finish(yoke_gradients *gradients);
  * must agree on a plan, so reduce these times over the job and give them to yoke_fusion_plan. */
 YOKE_API bool yoke_gradients_measured(const yoke_gradients *gradients, yoke_fusion_layer *layers);
 
-/* yoke_fusion_plan, with the measured times in place of the problem's; with the problem's until there are
- * any. */
+/* yoke_fusion_plan, with the measured times in place of the problem's once there are any. */
 YOKE_API yoke_status yoke_gradients_plan(const yoke_gradients *gradients, const yoke_fusion_problem *problem,
                                          const yoke_fusion_options *options, bool *send,
                                          yoke_fusion_result *result);

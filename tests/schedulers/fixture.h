@@ -18,8 +18,7 @@ struct setup {
 
 extern const char *const our_policies[3];
 
-/* Loads the policy by name from the plugin's file, as a user would, and checks that it is the one that runs.
- */
+/* Loads the policy by name from the plugin's file, as a user would, and checks that it runs. */
 void start_starpu(struct setup setup);
 void stop_starpu(void);
 

@@ -1,5 +1,4 @@
-/* yoke/gradients.h: what is measured, and how it reaches the planner. Only orders and lower bounds are timed.
- */
+/* yoke/gradients.h: what is measured, and how it reaches the planner. Times have only lower bounds. */
 #include <yoke/gradients.h>
 
 #include "tests/schedulers/fixture.h"
@@ -44,8 +43,7 @@ static yoke_gradients *start(const char *policy)
     return gradients;
 }
 
-/* With every layer ready at once, one message is best. Spread out, the last must not carry the others' bytes.
- */
+/* With every layer ready at once, one message is best. Spread out, the last should travel alone. */
 static int64_t planned_messages(const yoke_gradients *gradients)
 {
     const yoke_fusion_layer layers[LAYERS] = {{.bytes = 1e4}, {.bytes = 1e4}, {.bytes = 1e4}, {.bytes = 1e4}};
