@@ -44,6 +44,7 @@ static float *random_floats(int64_t count)
     return values;
 }
 
+static const struct backend *backend;
 static void *copies[MAX_COPIES];
 static struct station station = {.tensors = copies};
 
@@ -56,8 +57,8 @@ static void release_copies(const struct problem *p)
 static void yoke_prepare(const struct problem *p)
 {
     for (int copy = 0; copy < p->copies; copy++)
-        must(station.backend->store(&station, &(struct tensor){copy, true, p->outputs, p->inputs},
-                                    p->weights) == YOKE_OK,
+        must(backend->store(&station, &(struct tensor){copy, true, p->outputs, p->inputs}, p->weights) ==
+                 YOKE_OK,
              "packing");
 }
 
@@ -70,7 +71,7 @@ static void yoke_multiply(const struct problem *p, int copy)
                                     .in = {p->in, 0, p->inputs + p->padding},
                                     .out = {p->out, 0, p->outputs + p->padding},
                                     .groups = 1};
-    station.backend->multiply(&station, &product);
+    backend->multiply(&station, &product);
 }
 
 static struct {
@@ -210,10 +211,8 @@ int main(void)
     static const int row_counts[] = {1, 5, 16, 80, 128, 640},
                      shapes[][2] = {{1024, 1024}, {4096, 1024}, {1024, 4096}};
     const char *kernels;
-    const struct backend *backend;
     must(cpu_backend_choose(&backend, &kernels) == YOKE_OK, "choosing the kernels");
     must(backend->open(&station) == YOKE_OK, "opening the back end");
-    station.backend = backend;
     libxsmm_init();
     dnnl_engine_create(&dnn.engine, dnnl_cpu, 0);
     dnnl_stream_create(&dnn.stream, dnn.engine, dnnl_stream_default_flags);

@@ -164,7 +164,7 @@ static yoke_status find_x_parts(const struct block_work *work, const yoke_space 
     const struct csr *csr = work->csr;
     struct matrix_block *block = work->block;
     int32_t lowest[MAX_BLOCKS], highest[MAX_BLOCKS];
-    for (int b = 0; b < columns->block_count; b++) {
+    for (int b = 0; b < MAX_BLOCKS; b++) {
         lowest[b] = INT32_MAX;
         highest[b] = -1;
     }

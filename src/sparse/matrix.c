@@ -169,12 +169,6 @@ yoke_status yoke_matrix_create(yoke_runtime *runtime, const yoke_csr *csr, const
     return status;
 }
 
-static void destroy_scoped(yoke_matrix **matrix)
-{
-    yoke_matrix_destroy(*matrix);
-}
-#define SCOPED_MATRIX __attribute__((cleanup(destroy_scoped))) yoke_matrix
-
 static yoke_status import_on_same_spaces(const yoke_matrix *matrix, const yoke_csr *given, struct csr *host,
                                          yoke_matrix **twin)
 {
@@ -188,13 +182,15 @@ yoke_status matrix_reimport(yoke_matrix *matrix, const yoke_csr *given, struct c
 {
     if (matrix->entry_space)
         return YOKE_FAIL(YOKE_ERROR_INPUT, "this matrix's values are a vector: set that instead");
-    SCOPED_MATRIX *other = NULL;
-    YOKE_TRY(import_on_same_spaces(matrix, given, host, &other));
-    yoke_matrix swapped;
-    memcpy(&swapped, matrix, sizeof swapped);
-    memcpy(matrix, other, sizeof swapped);
-    memcpy(other, &swapped, sizeof swapped);
-    return YOKE_OK;
+    yoke_matrix *other = NULL, swapped;
+    const yoke_status status = import_on_same_spaces(matrix, given, host, &other);
+    if (status == YOKE_OK) {
+        memcpy(&swapped, matrix, sizeof swapped);
+        memcpy(matrix, other, sizeof swapped);
+        memcpy(other, &swapped, sizeof swapped);
+    }
+    yoke_matrix_destroy(other);
+    return status;
 }
 
 yoke_status yoke_matrix_update(yoke_matrix *matrix, const yoke_csr *csr)
@@ -214,11 +210,11 @@ static bool same_structure(const yoke_matrix *matrix, const yoke_matrix *twin)
 }
 
 /* Lays out a twin whose values are the entries' own numbers, from 1, and sees where each one lands. */
-static yoke_status number_entries(yoke_matrix *matrix, const yoke_csr *given, yoke_space *space)
+static yoke_status number_entries(yoke_matrix *matrix, const yoke_csr *given, yoke_space *space,
+                                  yoke_matrix **made)
 {
     struct comm *comm = space->engine->comm;
     SCOPED_CSR host = {0};
-    SCOPED_MATRIX *twin = NULL;
     SCOPED int64_t *ranges = NULL;
     SCOPED double *numbers = NULL;
     YOKE_TRY(csr_import(space->engine, given, matrix->column_space->numbering.caller_ranges, &host));
@@ -230,7 +226,8 @@ static yoke_status number_entries(yoke_matrix *matrix, const yoke_csr *given, yo
         numbers[k] = (double)(ranges[comm->rank] + k + 1);
     yoke_csr numbered = *given;
     numbered.values = numbers;
-    YOKE_TRY(import_on_same_spaces(matrix, &numbered, &host, &twin));
+    YOKE_TRY(import_on_same_spaces(matrix, &numbered, &host, made));
+    const yoke_matrix *twin = *made;
     if (ranges[comm->size] != matrix->nonzeros || !same_structure(matrix, twin))
         return YOKE_FAIL(YOKE_ERROR_INPUT,
                          "the arrays repeat an entry, or are not the ones that made the matrix");
@@ -254,8 +251,10 @@ yoke_status yoke_matrix_values(yoke_matrix *matrix, const yoke_csr *csr, yoke_ve
     struct engine *engine;
     YOKE_TRY(engine_enter(matrix->row_space->engine->runtime, &engine));
     yoke_space *space;
+    yoke_matrix *twin = NULL;
     yoke_status status = space_create(engine, matrix->row_space, NULL, &space);
-    status = engine_leave(engine, status == YOKE_OK ? number_entries(matrix, csr, space) : status);
+    status = engine_leave(engine, status == YOKE_OK ? number_entries(matrix, csr, space, &twin) : status);
+    yoke_matrix_destroy(twin);
     if (status != YOKE_OK) {
         space_drop(space);
         *values = NULL;

@@ -74,13 +74,15 @@ yoke_status prepare_attempt(yoke_solver *solver, struct attempt attempt)
         return YOKE_OK;
     if (solver->preconditioner)
         solver->preconditioner->destroy(solver->preconditioner);
-    solver->preconditioner = NULL;
     solver->preconditioner_kind = YOKE_PRECONDITIONER_DEFAULT;
-    YOKE_TRY(makers[attempt.preconditioner](solver, &solver->preconditioner));
+    struct preconditioner *made;
+    const yoke_status status = makers[attempt.preconditioner](solver, &made);
+    solver->preconditioner = made;
+    YOKE_TRY(status);
     YOKE_TRY(comm_check(solver->engine->comm));
     solver->preconditioner_kind = attempt.preconditioner;
-    solver->report.levels = solver->preconditioner->levels;
-    solver->report.operator_complexity = solver->preconditioner->operator_complexity;
+    solver->report.levels = made->levels;
+    solver->report.operator_complexity = made->operator_complexity;
     return YOKE_OK;
 }
 

@@ -92,8 +92,9 @@ yoke_status yoke_solver_update(yoke_solver *solver, const yoke_csr *csr, bool ke
 
 void yoke_solver_destroy(yoke_solver *solver)
 {
-    if (!solver || yoke_runtime_begin(solver->engine->runtime) != YOKE_OK)
+    if (!solver)
         return;
+    const bool has_begun = yoke_runtime_begin(solver->engine->runtime) == YOKE_OK;
     if (solver->preconditioner)
         solver->preconditioner->destroy(solver->preconditioner);
     for (size_t i = 0; i < sizeof solver->vectors / sizeof *solver->vectors; i++)
@@ -106,7 +107,8 @@ void yoke_solver_destroy(yoke_solver *solver)
     yoke_vector_destroy(solver->best_x);
     yoke_matrix_destroy(solver->matrix);
     csr_free(&solver->host);
-    yoke_runtime_end(solver->engine->runtime);
+    if (has_begun)
+        yoke_runtime_end(solver->engine->runtime);
     free(solver);
 }
 
