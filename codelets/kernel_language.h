@@ -19,6 +19,16 @@
 #ifdef __CUDACC_RTC__
 #define KERNEL extern "C" __global__ void
 #define INFINITY __int_as_float(0x7f800000)
+/* What the host's <math.h> macros have become in the text of a user's kernel. */
+#define __builtin_inff() INFINITY
+#define __builtin_huge_val() ((double)INFINITY)
+#define __builtin_nanf(payload) __int_as_float(0x7fc00000)
+#define __builtin_isinf_sign(x) isinf(x)
+#define __builtin_signbit(x) signbit(x)
+#define __builtin_isgreater(a, b) ((a) > (b))
+#define __builtin_isgreaterequal(a, b) ((a) >= (b))
+#define __builtin_isless(a, b) ((a) < (b))
+#define __builtin_islessequal(a, b) ((a) <= (b))
 #else
 #define KERNEL static __global__ void
 #endif

@@ -34,7 +34,7 @@ static void find_totals(void *buffers[], void *argument)
         double total = yoke_reduction_start(job->kernel->reduction);
         for (int64_t strip = 0; strip < job->strips; strip++)
             total = yoke_reduce(job->kernel->reduction, total, job->results[strip * count + k]);
-        job->totals[k] = total;
+        job->totals[k] = job->context->failure.status == YOKE_OK ? total : NAN;
     }
 }
 

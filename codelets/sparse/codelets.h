@@ -57,8 +57,10 @@ struct row_job {
     short buffers[MAIN_X_BUFFER]; /* by enum row_buffer. The parts of x are the task's first buffers */
 };
 
-/* Combines the strips' results. It runs in host memory, on any worker's thread. */
+/* Combines the strips' results. It runs in host memory, on any worker's thread. After a failure
+ * they are NaN, which every rank then sees. */
 struct total_job {
+    const struct sparse_context *context;
     const yoke_kernel *kernel;
     int64_t strips;
     const double *results;

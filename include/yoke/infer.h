@@ -26,7 +26,7 @@ typedef struct yoke_model_options {
     int64_t heads;  /* 0: from the file's metadata */
     bool fix_alpha; /* give the CPUs exactly `alpha` of the samples, rather than learn their share */
     double alpha;
-    /* Called as a forecast's chunks finish, on any thread but on one at a time. */
+    /* Called as a forecast's chunks finish, or on CUDA are queued, on any thread but on one at a time. */
     void (*progress)(void *context, int64_t samples_done, int64_t samples);
     void *progress_context;
 } yoke_model_options;

@@ -2,7 +2,9 @@
  *
  * Between yoke_runtime_begin and _end, operations only submit tasks, and run in the order that their data
  * imposes; outside, each waits for its result. Calls that create, fill or read something always wait.
- * With MPI, all ranks make the same calls in the same order. Destroy objects before their runtime. */
+ * With MPI, all ranks make the same calls in the same order. A rank's messages move only
+ * inside Yoke's calls, and a rank with few rows does wait for them: so between begin and end, call yoke_wait
+ * before any blocking MPI call of your own. Destroy objects before their runtime. */
 #ifndef YOKE_SPARSE_H
 #define YOKE_SPARSE_H
 
@@ -76,7 +78,8 @@ YOKE_API yoke_matrix_info yoke_matrix_get_info(const yoke_matrix *matrix);
 YOKE_API yoke_space *yoke_matrix_row_space(const yoke_matrix *matrix);
 YOKE_API yoke_space *yoke_matrix_column_space(const yoke_matrix *matrix);
 /* The matrix's own values as a vector, indexed as csr->values is, so that a product or a kernel can write
- * them on the device. `csr` is the matrix's, without repeated entries. The vector stays the matrix's. */
+ * them on the device. The matrix takes the entries of `csr`, none of them repeated, and is stored as CSR
+ * from then on. The vector stays the matrix's. */
 YOKE_API yoke_status yoke_matrix_values(yoke_matrix *matrix, const yoke_csr *csr, yoke_vector **values);
 
 /* The length of this rank's arrays. A new column space is shared out evenly, unless it is the row space. */
@@ -94,7 +97,7 @@ YOKE_API yoke_status yoke_vector_get(yoke_vector *vector, double *values);
 typedef struct yoke_block {
     struct _starpu_data_state *handle; /* a StarPU vector of `count` doubles, for your own tasks */
     int64_t count;
-    const int64_t *indices; /* each element's global index in your order, from 0; -1 for padding */
+    const int64_t *indices; /* each element's global index in your order, from 0 */
 } yoke_block;
 
 YOKE_API int yoke_space_block_count(const yoke_space *space);

@@ -22,7 +22,8 @@ static void add_product(const yoke_operands *operands, int index, struct row_job
     for (int i = 0; i < block->part_count; i++)
         uses_add(uses, &operands->x->blocks[block->parts[i].block], STARPU_R);
     job->buffers[STRUCTURE_BUFFER] = uses_add(uses, &block->structure, STARPU_R);
-    job->buffers[VALUES_BUFFER] = uses_add(uses, values, STARPU_R);
+    if (values->count > 0)
+        job->buffers[VALUES_BUFFER] = uses_add(uses, values, STARPU_R);
     if (block->needs_halo)
         job->buffers[HALO_BUFFER] = uses_add(uses, &matrix->halo.received, STARPU_R);
 }
@@ -75,10 +76,11 @@ static yoke_status reduce(const yoke_kernel *kernel, yoke_space *space, yoke_sca
     yoke_vector *results = space->strip_results[kernel->results - 1];
     struct uses uses;
     uses.count = 0;
-    struct total_job job = {kernel, 0, results->host, result->values};
+    struct total_job job = {&space->engine->context, kernel, 0, results->host, result->values};
     for (int b = 0; b < space->block_count; b++) {
         job.strips += results->blocks[b].count / kernel->results;
-        uses_add(&uses, &results->blocks[b], STARPU_R);
+        if (results->blocks[b].count > 0)
+            uses_add(&uses, &results->blocks[b], STARPU_R);
     }
     uses_add(&uses, &result->buffer, STARPU_W);
     YOKE_TRY(space_run(space, NO_BLOCK, "total", &total_codelet, &job, sizeof job, &uses));
@@ -95,7 +97,8 @@ yoke_status apply(const yoke_kernel *kernel, const yoke_operands *operands)
         YOKE_TRY(transfer_halo(space->engine, &matrix->halo, operands->x->host, operands->x->blocks,
                                space->is_small || matrix->options.no_overlap));
     for (int block = 0; block < space->block_count; block++)
-        YOKE_TRY(run_block(kernel, operands, space, block));
+        if (space->block_starts[block + 1] > space->block_starts[block])
+            YOKE_TRY(run_block(kernel, operands, space, block));
     return kernel->results > 0 && operands->result ? reduce(kernel, space, operands->result) : YOKE_OK;
 }
 

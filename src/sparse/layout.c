@@ -226,7 +226,6 @@ static yoke_status fill_block(void *context, int64_t index)
     /* Room for 32-bit columns throughout; the pages that 16-bit ones leave unused are never touched. */
     YOKE_TRY(ALLOCATE(block->structure.host,
                       (block->layout.index_byte + block->entries * sizeof(int)) / sizeof(double)));
-    values->host[values->count - 1] = 0;
     const int64_t index_bytes = (block->layout.height == 1 ? fill_csr : fill_slices)(&work, values->host);
     block->structure.count = divide_up(block->layout.index_byte + index_bytes, sizeof(double));
     return YOKE_OK;
@@ -241,7 +240,7 @@ yoke_status matrix_lay_out(yoke_matrix *matrix, const struct csr *csr, bool sing
     int64_t starts[MAX_BLOCKS + 1] = {0};
     for (int b = 0; b < count; b++) {
         largest = fmax(largest, work.largest[b]);
-        starts[b + 1] = starts[b] + larger(1, divide_up(matrix->blocks[b].entries, single ? 2 : 1));
+        starts[b + 1] = starts[b] + divide_up(matrix->blocks[b].entries, single ? 2 : 1);
     }
     /* Floats then hold anything down to 2^-220 of the largest value. */
     for (int b = 0; single && b < count; b++)

@@ -201,14 +201,6 @@ yoke_status yoke_matrix_update(yoke_matrix *matrix, const yoke_csr *csr)
     return engine_leave(engine, matrix_reimport(matrix, csr, &host));
 }
 
-static bool same_structure(const yoke_matrix *matrix, const yoke_matrix *twin)
-{
-    for (int b = 0; b < matrix->row_space->block_count; b++)
-        if (matrix->blocks[b].entries != twin->blocks[b].entries)
-            return false;
-    return matrix->nonzeros == twin->nonzeros;
-}
-
 /* Lays out a twin whose values are the entries' own numbers, from 1, and sees where each one lands. */
 static yoke_status number_entries(yoke_matrix *matrix, const yoke_csr *given, yoke_space *space,
                                   yoke_matrix **made)
@@ -228,9 +220,10 @@ static yoke_status number_entries(yoke_matrix *matrix, const yoke_csr *given, yo
     numbered.values = numbers;
     YOKE_TRY(import_on_same_spaces(matrix, &numbered, &host, made));
     const yoke_matrix *twin = *made;
-    if (ranges[comm->size] != matrix->nonzeros || !same_structure(matrix, twin))
-        return YOKE_FAIL(YOKE_ERROR_INPUT,
-                         "the arrays repeat an entry, or are not the ones that made the matrix");
+    if (ranges[comm->size] != twin->nonzeros)
+        return YOKE_FAIL(YOKE_ERROR_INPUT, "the arrays repeat an entry, so their values cannot be a vector");
+    csr_free(&host);
+    YOKE_TRY(matrix_reimport(matrix, given, &host));
 
     space->is_small = matrix->row_space->is_small;
     space->block_count = matrix->row_space->block_count;
@@ -252,16 +245,20 @@ yoke_status yoke_matrix_values(yoke_matrix *matrix, const yoke_csr *csr, yoke_ve
     YOKE_TRY(engine_enter(matrix->row_space->engine->runtime, &engine));
     yoke_space *space;
     yoke_matrix *twin = NULL;
+    const yoke_format format = matrix->options.format;
+    matrix->options.format = YOKE_FORMAT_CSR; /* kernels would write the padding of any other */
     yoke_status status = space_create(engine, matrix->row_space, NULL, &space);
     status = engine_leave(engine, status == YOKE_OK ? number_entries(matrix, csr, space, &twin) : status);
     yoke_matrix_destroy(twin);
     if (status != YOKE_OK) {
+        matrix->options.format = format;
         space_drop(space);
         *values = NULL;
         return status;
     }
     matrix->values->space = matrix->entry_space = space;
     matrix->values->is_borrowed = true;
+    *values = matrix->values;
     return YOKE_OK;
 }
 

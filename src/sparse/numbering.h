@@ -8,7 +8,7 @@
 
 struct numbering {
     int64_t *caller_ranges, *ranges;
-    int64_t *origins; /* the caller's global index of each of this rank's elements; -1 for padding */
+    int64_t *origins; /* the caller's global index of each of this rank's elements */
     struct gather gather;
 };
 

@@ -68,12 +68,8 @@ static yoke_status move_values(yoke_vector *vector, const double *in, double *ou
     yoke_space *space = vector->space;
     if (!in && !out && yoke_space_count(space) > 0)
         return YOKE_FAIL(YOKE_ERROR_INPUT, "an array of values is NULL");
-    /* Padding keeps its zeros, so a matrix's values are updated rather than replaced. */
-    const enum starpu_data_access_mode mode = !importing            ? STARPU_R
-                                              : vector->is_borrowed ? STARPU_RW
-                                                                    : STARPU_W;
     for (int b = 0; b < space->block_count; b++)
-        buffer_acquire(space->engine, &vector->blocks[b], mode);
+        buffer_acquire(space->engine, &vector->blocks[b], importing ? STARPU_W : STARPU_R);
     const struct gather *gather = &space->numbering.gather;
     const yoke_status status =
         importing ? gather_fetch(gather, in, vector->host) : gather_return(gather, vector->host, out);
@@ -159,8 +155,16 @@ yoke_status yoke_scalar_get(yoke_scalar *scalar, double *values, int count)
 {
     YOKE_TRY(begin_with(scalar, count));
     scalar_read(scalar, values, count);
+    /* A device's failure reaches every rank as NaN, so only then need they compare notes. */
+    bool suspect = false;
+    for (int k = 0; k < count; k++)
+        suspect |= isnan(values[k]) != 0;
+    struct engine *engine;
+    yoke_status status = suspect ? engine_enter(scalar->engine->runtime, &engine) : YOKE_OK;
+    if (suspect && status == YOKE_OK)
+        status = engine_leave(engine, YOKE_OK);
     yoke_runtime_end(scalar->engine->runtime);
-    return failure_report(&scalar->engine->context.failure);
+    return status;
 }
 
 yoke_status yoke_scalar_set(yoke_scalar *scalar, const double *values, int count)

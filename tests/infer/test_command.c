@@ -148,5 +148,6 @@ int main(void)
         cmocka_unit_test(an_unknown_policy_or_an_absent_device_is_an_error),
         cmocka_unit_test(every_command_has_help_with_an_example),
     };
+    setenv("YOKE_SCHED_STATE", "off", 1);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

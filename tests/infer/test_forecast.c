@@ -194,5 +194,7 @@ int main(void)
         UNDER_EACH_POLICY(teams_of_any_size_match_pytorch, "cpu"),
         ON(half_precision_checkpoints_match_pytorch, "cpu", "hybrid-alpha"),
     };
+    /* What one case learned about a slow device must not keep work from it in the next. */
+    setenv("YOKE_SCHED_STATE", "off", 1);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

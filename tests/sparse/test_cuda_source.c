@@ -9,6 +9,9 @@
 YOKE_KERNEL(plain, "rw", 0, YOKE_SUM, v[1] = c[0] * v[0];);
 YOKE_KERNEL(busy, "urw", 2, YOKE_MIN, v[0] += exp(v[1]) * s[1][2] + ax; v[2] = fabs(v[0]); out[1] = v[0];);
 
+YOKE_KERNEL(masked, "u", 1, YOKE_MIN, out[0] = isinf(v[0]) || signbit(v[0]) ? INFINITY : M_PI;
+            v[0] = isnan(v[0]) || isless(v[0], HUGE_VAL) ? NAN : 0;);
+
 static yoke_status compile(struct variant variant)
 {
     char *source = variant_source(variant), *binary;
@@ -24,6 +27,7 @@ static void each_variant_compiles(void **state)
     (void)state;
     assert_ok(compile((struct variant){0}));
     assert_ok(compile((struct variant){.kernel = &plain}));
+    assert_ok(compile((struct variant){.kernel = &masked}));
     assert_ok(compile((struct variant){&busy, 2, true, false}));
     assert_ok(compile((struct variant){&busy, 2, true, true}));
 }

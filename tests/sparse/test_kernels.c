@@ -54,6 +54,12 @@ static yoke_matrix_info check_product(struct problem problem, yoke_matrix_option
     return info;
 }
 
+static struct problem without_entries(struct problem problem)
+{
+    memset(problem.starts, 0, (problem.rows + 1) * sizeof *problem.starts);
+    return problem;
+}
+
 static void products_of_any_shape_and_format_match_a_plain_loop(void **state)
 {
     yoke_matrix_options options = start_setting(state);
@@ -62,6 +68,7 @@ static void products_of_any_shape_and_format_match_a_plain_loop(void **state)
                                         {70001, 150000, 300}};
     for (options.format = 0; options.format <= YOKE_FORMAT_SELL; options.format++) {
         options.partition = options.format == YOKE_FORMAT_SELL;
+        check_product(without_entries(random_problem(600, 600, 1)), options);
         for (size_t i = 0; i < sizeof shapes / sizeof *shapes; i++)
             check_product(random_problem(shapes[i][0], shapes[i][1], shapes[i][2]), options);
     }
@@ -173,6 +180,14 @@ static void a_product_can_write_a_matrixs_values(void **state)
     double *expected = plain_product(&c, field);
     check_vector(y, expected + share.first);
 
+    /* Nothing but the entries is written: with ones for values and for x, y counts each row's. */
+    assert_ok(yoke_vector_fill(values, 1));
+    assert_ok(yoke_vector_fill(x, 1));
+    assert_ok(yoke_matrix_multiply(convection, x, y));
+    for (int64_t row = 0; row < c.rows; row++)
+        expected[row] = (double)(c.starts[row + 1] - c.starts[row]);
+    check_vector(y, expected + share.first);
+
     yoke_vector_destroy(u), yoke_vector_destroy(x), yoke_vector_destroy(y);
     yoke_matrix_destroy(convection), yoke_matrix_destroy(mapping);
     free(starts), free(speeds), free(field), free(expected), problem_free(&c), problem_free(&m);
@@ -218,6 +233,25 @@ static void users_tasks_and_halo_updates_keep_their_place_among_ours(void **stat
     }
 }
 
+static double host_only[1];
+YOKE_KERNEL(not_for_devices, "r", 1, YOKE_MAX, out[0] = host_only[0];);
+
+/* With three ranks, one has no rows, and so meets no failure of its own. */
+static void a_kernel_that_a_device_cannot_compile_fails_on_all_ranks(void **state)
+{
+    start_setting(state);
+    struct problem problem = dense_problem(8, (double[64]){0});
+    const struct share share = own_rows(runtime, &problem);
+    yoke_matrix *a;
+    yoke_scalar *result;
+    assert_ok(yoke_matrix_create(runtime, &share.csr, NULL, &a));
+    assert_ok(yoke_scalar_create(runtime, &result));
+    yoke_vector *x = vector_of(yoke_matrix_row_space(a), NULL);
+    assert_ok(yoke_apply(&not_for_devices, &(yoke_operands){.vectors = {x}, .result = result}));
+    assert_fails(yoke_scalar_get(result, &(double){0}, 1), YOKE_ERROR_SYSTEM, "not_for_devices", "host_only");
+    yoke_vector_destroy(x), yoke_scalar_destroy(result), yoke_matrix_destroy(a), problem_free(&problem);
+}
+
 static void bad_arrays_on_one_rank_are_named_on_all(void **state)
 {
     start_setting(state);
@@ -257,6 +291,7 @@ int main(void)
         ON_EACH_DEVICE(a_product_can_write_a_matrixs_values),
         ON(users_tasks_and_halo_updates_keep_their_place_among_ours, "cpu", 1),
         ON(users_tasks_and_halo_updates_keep_their_place_among_ours, "cpu,opencl", 0.5),
+        ON(a_kernel_that_a_device_cannot_compile_fails_on_all_ranks, "opencl", 0),
         ON(bad_arrays_on_one_rank_are_named_on_all, "cpu", 1),
     };
     return run_on_ranks(tests, NULL, NULL, 1, 3);

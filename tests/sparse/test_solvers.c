@@ -128,6 +128,27 @@ static void a_neumann_problem_gets_the_solution_of_zero_mean(void **state)
     }
 }
 
+static void a_large_mean_in_b_or_in_the_guess_is_removed(void **state)
+{
+    start_setting(state);
+    const yoke_solver_options options = {.remove_rhs_mean = true, .warm_start = true, .rtol = 1e-10};
+    struct system system = set_up(grid_problem((struct grid){10, .neumann = true}), options);
+    for (int64_t i = 0; i < system.problem.rows; i++)
+        system.x[i] = system.solution[i] + 7;
+    assert_int_equal(check_solution(&system, 1e-12).iterations, 0);
+    for (int64_t i = 0; i < system.problem.rows; i++) {
+        system.b[i] = 101325.1 + 1e-4 * system.b[i];
+        system.solution[i] *= 1e-4;
+    }
+    check_solution(&system, 1e-9);
+    for (int64_t i = 0; i < system.problem.rows; i++) {
+        system.b[i] = 0.1;
+        system.solution[i] = 0;
+    }
+    check_solution(&system, 0);
+    tear_down(&system);
+}
+
 static void scale_problem(struct problem *problem, double factor)
 {
     for (int64_t k = 0; k < problem->starts[problem->rows]; k++)
@@ -190,6 +211,7 @@ static void each_failure_has_its_own_reason(void **state)
     check_failure(grid_problem((struct grid){8, .shift = -3}), cg, 0, YOKE_INDEFINITE_MATRIX);
     check_failure(grid_problem((struct grid){8, .convection = 1e-6}), cg, 0, YOKE_NONSYMMETRIC_MATRIX);
     check_failure(grid_problem(grid), cg, NAN, YOKE_NOT_FINITE);
+    check_failure(dense_problem(1, (double[]){1e-20}), cg, 1e300, YOKE_NOT_FINITE);
     check_failure(grid_problem(grid), (yoke_solver_options){.max_iterations = 2}, 0, YOKE_MAX_ITERATIONS);
     check_failure(grid_problem(grid), (yoke_solver_options){.rtol = 1e-18}, 1, YOKE_ROUNDING_FLOOR);
     /* A quarter turn maps each vector to one at right angles, so one step of GMRES never gains anything. */
@@ -251,6 +273,7 @@ int main(void)
         ON(multigrids_iterations_hardly_grow_with_the_size, "cpu", 1),
         ON(multigrid_finds_the_unknowns_of_a_node, "cpu", 1),
         ON(a_neumann_problem_gets_the_solution_of_zero_mean, "cpu", 1),
+        ON(a_large_mean_in_b_or_in_the_guess_is_removed, "cpu", 1),
         ON(negative_huge_and_tiny_matrices_are_solved_alike, "cpu", 1),
         ON(new_values_and_a_warm_start_are_used, "cpu", 1),
         ON(new_values_and_a_warm_start_are_used, "cpu,opencl", 0.5),
@@ -259,5 +282,6 @@ int main(void)
         ON(the_bits_do_not_depend_on_the_policy_or_the_cores, "cpu", 1),
         ON(blocks_move_between_devices_during_a_solve, "cpu,opencl", 0),
     };
+    setenv("YOKE_SCHED_STATE", "off", 1);
     return run_on_ranks(tests, NULL, NULL, 1, 4);
 }

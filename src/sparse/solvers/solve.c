@@ -9,6 +9,8 @@
 #define PROGRESS 0.9
 /* Growth by this much leaves no digits to converge with. */
 #define DIVERGENCE 1e12
+/* The squares of a guess so far beyond b would overflow. */
+#define USELESS_GUESS 1e140
 
 YOKE_KERNEL(largest_entry, "r", 1, YOKE_MAX, out[0] = fabs(v[0]););
 YOKE_KERNEL(shift_and_scale, "u", 2, YOKE_SUM, v[0] = v[0] * c[0] - c[1]; out[0] = v[0];
@@ -170,35 +172,65 @@ static yoke_status run_attempts(struct run *run)
     return YOKE_OK;
 }
 
+static yoke_status find_largest(yoke_solver *solver, yoke_vector *x, double *largest)
+{
+    YOKE_TRY(APPLY(largest_entry, .vectors = {x}, .result = solver->scalars[0]));
+    scalar_read(solver->scalars[0], largest, 1);
+    return YOKE_OK;
+}
+
+/* Twice, since the first time leaves its rounding as a constant. What is then at that level is no signal. */
+static yoke_status remove_rhs_mean(yoke_solver *solver, double sums[2])
+{
+    const double noise = 4 * DBL_EPSILON * DBL_EPSILON * sums[1];
+    for (int pass = 0; pass < 2; pass++)
+        YOKE_TRY(transform(solver, solver->b, 1, sums[0] / (double)solver->matrix->rows, sums));
+    sums[1] = sums[1] > noise ? sums[1] : 0;
+    return YOKE_OK;
+}
+
+static yoke_status start_from_guess(struct run *run, double scale)
+{
+    yoke_solver *solver = run->solver;
+    double largest;
+    YOKE_TRY(find_largest(solver, solver->x, &largest));
+    if (isfinite(largest) && largest * scale > USELESS_GUESS)
+        return start_from_zero(run);
+    YOKE_TRY(yoke_vector_axpby(scale, solver->x, 0, solver->x));
+    if (solver->traits.constant_null_space)
+        YOKE_TRY(remove_mean(solver, solver->x, (double[2]){0}));
+    return measure_residual(run);
+}
+
 /* Works on solver->b, scaled by a power of two so that its squares neither overflow nor vanish. */
 static yoke_status solve_scaled(struct run *run, double scale)
 {
     yoke_solver *solver = run->solver;
-    double sums[2];
+    double sums[2], largest = 0;
     YOKE_TRY(transform(solver, solver->b, scale, 0, sums));
-    const double rows = (double)solver->matrix->rows;
     if (solver->traits.constant_null_space && solver->options.remove_rhs_mean)
-        YOKE_TRY(transform(solver, solver->b, 1, sums[0] / rows, sums));
+        YOKE_TRY(remove_rhs_mean(solver, sums));
     run->b_norm = sqrt(sums[1]);
     if (run->b_norm == 0) {
         solver->report.relative_residual = 0;
         return yoke_vector_fill(solver->x, 0);
     }
-    if (solver->options.warm_start) {
-        YOKE_TRY(yoke_vector_axpby(scale, solver->x, 0, solver->x));
-        YOKE_TRY(measure_residual(run));
-    } else
-        YOKE_TRY(start_from_zero(run));
+    YOKE_TRY(solver->options.warm_start ? start_from_guess(run, scale) : start_from_zero(run));
 
     const double wanted = solver->options.rtol * run->b_norm;
+    const double mean_norm = fabs(sums[0]) / sqrt((double)solver->matrix->rows);
     if (!isfinite(run->r_norm))
         run->reason = YOKE_NOT_FINITE;
     else if (solver->traits.constant_null_space && !solver->options.remove_rhs_mean &&
-             fabs(sums[0]) / sqrt(rows) > fmax(wanted, 100 * DBL_EPSILON * run->b_norm))
+             mean_norm > fmax(wanted, 100 * DBL_EPSILON * run->b_norm))
         run->reason = YOKE_INCOMPATIBLE_RHS;
     else if (run->r_norm > wanted)
         YOKE_TRY(run_attempts(run));
-    return yoke_vector_axpby(1 / scale, solver->x, 0, solver->x);
+    YOKE_TRY(yoke_vector_axpby(1 / scale, solver->x, 0, solver->x));
+    if (scale < 1)
+        YOKE_TRY(find_largest(solver, solver->x, &largest));
+    run->reason = isfinite(largest) ? run->reason : YOKE_NOT_FINITE;
+    return YOKE_OK;
 }
 
 static yoke_status solve(yoke_solver *solver, yoke_vector *x)
@@ -209,8 +241,7 @@ static yoke_status solve(yoke_solver *solver, yoke_vector *x)
     solver->report.relative_residual = NAN;
     YOKE_TRY(solver_reserve(solver, 0, 1));
     double largest;
-    YOKE_TRY(APPLY(largest_entry, .vectors = {solver->b}, .result = solver->scalars[0]));
-    scalar_read(solver->scalars[0], &largest, 1);
+    YOKE_TRY(find_largest(solver, solver->b, &largest));
     if (largest < INFINITY)
         YOKE_TRY(solve_scaled(&run, ldexp(1, -ilogb(fmax(largest, DBL_MIN)))));
     else
