@@ -52,7 +52,8 @@ typedef struct yoke_matrix_options {
      * together share one CPU/device ratio: a new one takes that of the other, if that is given. */
     yoke_space *row_space, *column_space;
     yoke_format format;
-    bool partition;  /* move a square matrix's rows between ranks with METIS; rank 0 gathers the graph */
+    bool partition;  /* move a square matrix's rows between ranks for fewer messages; rank 0 gathers the graph
+                      */
     bool keep_order; /* do not reorder within a rank */
     bool no_overlap; /* wait for the halo before starting a product; for measuring the overlap's gain */
     bool fix_alpha;  /* give the CPUs `alpha` of the blocks, rather than search for their share */

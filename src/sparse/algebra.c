@@ -82,6 +82,8 @@ struct row {
 static inline struct row row_of_b(const struct factors *factors, int32_t index)
 {
     const struct csr *b = factors->b;
+    if (index < b->rows && b->is_map)
+        return (struct row){b->columns + index, b->values, 1};
     if (index < b->rows)
         return (struct row){b->columns + b->starts[index], b->values + b->starts[index],
                             b->starts[index + 1] - b->starts[index]};
@@ -90,16 +92,23 @@ static inline struct row row_of_b(const struct factors *factors, int32_t index)
     return (struct row){fetched->columns + *start, fetched->values + *start, start[1] - *start};
 }
 
-/* When A permutes, B's rows come in no order that the hardware could foresee. */
+/* B's rows come in no order that the hardware could foresee. */
 static inline __attribute__((always_inline)) void fetch_ahead(const struct factors *factors, int64_t entry)
 {
     const struct csr *a = factors->a, *b = factors->b;
     if (entry + 32 >= csr_entries(a) || a->columns[entry + 32] >= b->rows ||
         a->columns[entry + 16] >= b->rows)
         return;
+    if (b->is_map) {
+        __builtin_prefetch(&b->columns[a->columns[entry + 32]]);
+        return;
+    }
     __builtin_prefetch(&b->starts[a->columns[entry + 32]]);
-    __builtin_prefetch(&b->columns[b->starts[a->columns[entry + 16]]]);
-    __builtin_prefetch(&b->values[b->starts[a->columns[entry + 16]]]);
+    const int64_t *start = &b->starts[a->columns[entry + 16]];
+    __builtin_prefetch(&b->columns[start[0]]);
+    __builtin_prefetch(&b->values[start[0]]);
+    __builtin_prefetch(&b->columns[start[1] - 1]);
+    __builtin_prefetch(&b->values[start[1] - 1]);
 }
 
 static yoke_status multiply_row(const void *context, int64_t row, struct builder *shared)

@@ -15,7 +15,7 @@ yoke_status builder_grow(struct builder *builder, int64_t entries)
 {
     if (builder->count + entries > INT32_MAX / 4)
         return no_memory();
-    if (builder->count + entries > builder->capacity) {
+    if (builder->count + entries >= builder->capacity) {
         builder->capacity = larger(2 * (builder->count + entries), 8 * PART_ROWS);
         int32_t *columns = realloc(builder->columns, builder->capacity * sizeof *columns);
         builder->columns = columns ? columns : builder->columns;

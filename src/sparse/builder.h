@@ -28,7 +28,7 @@ void builder_sort_row(struct builder *builder);
 static inline yoke_status builder_reserve(struct builder *builder, int64_t entries)
 {
     const bool fits =
-        builder->count + entries <= builder->capacity && 2 * entries <= 1L << builder->place_bits;
+        builder->count + entries < builder->capacity && 2 * entries <= 1L << builder->place_bits;
     return fits ? YOKE_OK : builder_grow(builder, entries);
 }
 
@@ -39,17 +39,25 @@ static inline void builder_append(struct builder *builder, int32_t column, doubl
     builder->values[builder->count++] = value;
 }
 
+/* Whether a column is new cannot be predicted, so nothing branches on it: the next free place stands ready.
+ */
 static inline void builder_add(struct builder *builder, int32_t column, double value)
 {
     const uint32_t mask = (1U << builder->place_bits) - 1;
+    const int32_t next = builder->count;
+    builder->columns[next] = column;
+    builder->values[next] = 0;
     uint32_t slot = (uint32_t)column * 0x9e3779b1U >> (32 - builder->place_bits);
-    for (; builder->places[slot] >= builder->row_start; slot = (slot + 1) & mask)
-        if (builder->columns[builder->places[slot]] == column) {
-            builder->values[builder->places[slot]] += value;
-            return;
-        }
-    builder->places[slot] = builder->count;
-    builder_append(builder, column, value);
+    int32_t place;
+    for (;; slot = (slot + 1) & mask) {
+        const int32_t known = builder->places[slot], is_empty = (known - builder->row_start) >> 31;
+        place = (next & is_empty) | (known & ~is_empty);
+        if (__builtin_expect(builder->columns[place] == column, 1))
+            break;
+    }
+    builder->places[slot] = place;
+    builder->values[place] += value;
+    builder->count = next + (place == next);
 }
 
 #endif

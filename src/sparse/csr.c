@@ -52,17 +52,13 @@ void csr_free(struct csr *csr)
     *csr = (struct csr){0};
 }
 
-/* A ghost that is known has a place below 0, so it sorts before the entries that name it. */
-struct mention {
-    int64_t global, place;
-};
-
-static int compare_mentions(const void *left, const void *right)
+/* An open-addressed table from global columns to ghosts. */
+static int32_t *slot_of(const struct csr *csr, int32_t *table, int bits, int64_t global)
 {
-    const struct mention *a = left, *b = right;
-    if (a->global != b->global)
-        return a->global < b->global ? -1 : 1;
-    return (a->place > b->place) - (a->place < b->place);
+    uint64_t slot = (uint64_t)global * 0x9e3779b97f4a7c15 >> (64 - bits);
+    while (table[slot] >= 0 && csr->ghosts[table[slot]] != global)
+        slot = (slot + 1) & ((1UL << bits) - 1);
+    return &table[slot];
 }
 
 yoke_status csr_localise(struct csr *csr, const int64_t *global, int64_t count, int32_t *local)
@@ -77,58 +73,59 @@ yoke_status csr_localise(struct csr *csr, const int64_t *global, int64_t count, 
     if (foreign == 0)
         return YOKE_OK;
 
-    SCOPED struct mention *mentions = NULL;
-    YOKE_TRY(ALLOCATE(mentions, foreign + csr->ghost_count));
-    int64_t total = 0, distinct = 0;
+    const int64_t others = csr->column_ranges[csr->engine->comm->size] - own.count;
+    const int64_t most = smaller(csr->ghost_count + foreign, others);
+    const int bits = 64 - __builtin_clzll(2 * most);
+    SCOPED int32_t *table = NULL;
+    YOKE_TRY(reserve_ghosts(csr, csr->ghosts, csr->ghost_count, most));
+    YOKE_TRY(ALLOCATE(table, 1L << bits));
+    memset(table, -1, sizeof *table << bits);
     for (int64_t g = 0; g < csr->ghost_count; g++)
-        mentions[total++] = (struct mention){csr->ghosts[g], -1 - g};
-    for (int64_t i = 0; i < count; i++)
-        if (local[i] < 0)
-            mentions[total++] = (struct mention){global[i], i};
-    qsort(mentions, total, sizeof *mentions, compare_mentions);
-    for (int64_t m = 0; m < total; m++)
-        distinct += m == 0 || mentions[m].global != mentions[m - 1].global;
-    YOKE_TRY(reserve_ghosts(csr, csr->ghosts, csr->ghost_count, distinct));
-
-    for (int64_t m = 0, ghost = 0; m < total; m++) {
-        if (mentions[m].place < 0) {
-            ghost = -1 - mentions[m].place;
+        *slot_of(csr, table, bits, csr->ghosts[g]) = g;
+    for (int64_t i = 0; i < count; i++) {
+        if (local[i] >= 0)
             continue;
-        }
-        if (m == 0 || mentions[m].global != mentions[m - 1].global)
-            csr->ghosts[ghost = csr->ghost_count++] = mentions[m].global;
-        local[mentions[m].place] = own.count + ghost;
+        int32_t *ghost = slot_of(csr, table, bits, global[i]);
+        if (*ghost < 0)
+            csr->ghosts[ *ghost = csr->ghost_count++] = global[i];
+        local[i] = own.count + *ghost;
     }
     return YOKE_OK;
+}
+
+struct ghost {
+    int64_t global, index;
+};
+
+static int compare_ghosts(const void *left, const void *right)
+{
+    const struct ghost *a = left, *b = right;
+    return (a->global > b->global) - (a->global < b->global);
 }
 
 yoke_status csr_tidy_ghosts(struct csr *csr)
 {
     if (csr->ghost_count == 0)
         return YOKE_OK;
-    SCOPED int64_t *global = NULL;
-    SCOPED int32_t *local = NULL;
-    const int64_t count = csr->ghost_count,
-                  own_first = own_range(csr->engine->comm, csr->column_ranges).first;
-    YOKE_TRY(ALLOCATE(global, count));
-    YOKE_TRY(ALLOCATE(local, count));
-    /* An unused ghost stands in as a repeat of a used one, so that it adds none. */
-    int64_t any_used = own_first;
-    for (int64_t g = 0; g < count; g++)
-        global[g] = -1;
-    for (int64_t k = 0; k < csr_entries(csr); k++)
-        if (csr->columns[k] >= csr->own_columns)
-            any_used = global[csr->columns[k] - csr->own_columns] = csr_global_column(csr, csr->columns[k]);
-    bool uses_any = false;
-    for (int64_t g = 0; g < count; g++) {
-        uses_any |= global[g] >= 0;
-        global[g] = global[g] < 0 ? any_used : global[g];
+    SCOPED int32_t *columns = NULL; /* the new one of each ghost; at first only whether it is used */
+    SCOPED struct ghost *used = NULL;
+    YOKE_TRY(ALLOCATE(columns, csr->ghost_count));
+    YOKE_TRY(ALLOCATE(used, csr->ghost_count));
+    memset(columns, 0, csr->ghost_count * sizeof *columns);
+    int64_t count = 0;
+    for (int64_t k = 0; k < csr_entries(csr); k++) {
+        const int64_t g = csr->columns[k] - csr->own_columns;
+        if (g >= 0 && !columns[g]++)
+            used[count++] = (struct ghost){csr->ghosts[g], g};
     }
-    csr->ghost_count = 0;
-    YOKE_TRY(csr_localise(csr, global, uses_any ? count : 0, local));
+    qsort(used, count, sizeof *used, compare_ghosts);
+    for (csr->ghost_count = 0; csr->ghost_count < count; csr->ghost_count++) {
+        csr->ghosts[csr->ghost_count] = used[csr->ghost_count].global;
+        columns[used[csr->ghost_count].index] = csr->own_columns + csr->ghost_count;
+    }
     for (int64_t k = 0; k < csr_entries(csr); k++)
         if (csr->columns[k] >= csr->own_columns)
-            csr->columns[k] = local[csr->columns[k] - csr->own_columns];
+            csr->columns[k] = columns[csr->columns[k] - csr->own_columns];
     return YOKE_OK;
 }
 
@@ -164,5 +161,6 @@ yoke_status csr_selection(struct csr *csr, struct engine *engine, const int64_t 
         csr->values[count] = 1;
         csr->starts[row + 1] = count += indices[row] >= 0;
     }
+    csr->is_map = count == csr->rows;
     return csr_localise(csr, global, count, csr->columns);
 }

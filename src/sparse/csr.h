@@ -17,6 +17,7 @@ struct csr {
     double *values;
     int64_t *ghosts;
     bool borrows_values;
+    bool is_map; /* every row is a single 1, so a product need only read `columns` */
 };
 
 /* With no entries yet. */

@@ -2,6 +2,8 @@
 #include "builder.h"
 #include "numbering.h"
 
+#define MAX_SLAB_CUT 0.02
+
 #if YOKE_WITH_METIS
 #include <metis.h>
 
@@ -63,7 +65,20 @@ static yoke_status improve_owners(const struct csr *whole, int32_t *owners)
 }
 #endif
 
-/* On rank 0, `whole` holds every row. Without METIS, a rank gets a slab of the breadth-first order. */
+/* With few ranks, slabs cut so little that METIS would cost more than it could ever save. */
+static yoke_status slabs_will_do(const struct csr *whole, const int32_t *owners, bool *will_do)
+{
+    double cut = 0;
+    for (int64_t row = 0; row < whole->rows; row++)
+        for (int64_t k = whole->starts[row]; k < whole->starts[row + 1]; k++)
+            cut += owners[whole->columns[k]] != owners[row];
+    double excess = cut - MAX_SLAB_CUT * (double)csr_entries(whole);
+    YOKE_TRY(comm_reduce(whole->engine->comm, &excess, 1, YOKE_SUM));
+    *will_do = excess <= 0;
+    return YOKE_OK;
+}
+
+/* On rank 0, `whole` holds every row. Each rank starts with a slab of the breadth-first order. */
 static yoke_status deal_rows(const struct csr *whole, int64_t **origins, int64_t *count)
 {
     struct comm *comm = whole->engine->comm;
@@ -74,7 +89,10 @@ static yoke_status deal_rows(const struct csr *whole, int64_t **origins, int64_t
     YOKE_TRY(ALLOCATE(owners, whole->rows));
     for (int64_t i = 0; i < whole->rows; i++)
         owners[order[i]] = i * comm->size / whole->rows;
-    YOKE_TRY(improve_owners(whole, owners));
+    bool will_do;
+    YOKE_TRY(slabs_will_do(whole, owners, &will_do));
+    if (!will_do)
+        YOKE_TRY(improve_owners(whole, owners));
 
     YOKE_TRY(ALLOCATE(dealt, whole->rows));
     YOKE_TRY(ALLOCATE(starts, comm->size + 1));
