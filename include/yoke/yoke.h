@@ -13,5 +13,6 @@
 #include <yoke/status.h>
 #include <yoke/table.h>
 #include <yoke/trace.h>
+#include <yoke/train.h>
 
 #endif
