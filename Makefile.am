@@ -22,6 +22,7 @@ EXTRA_DIST = LICENSE README.md docs quickstart scripts
 
 include schedulers/local.mk
 include schedulers/fusion.mk
+include src/exchange/core.mk
 include tests/support/local.mk
 
 if WITH_SIMGRID
@@ -39,6 +40,7 @@ include src/local.mk
 include src/io/local.mk
 include src/runtime/local.mk
 include src/comm/local.mk
+include src/exchange/local.mk
 include src/infer/local.mk
 include src/sparse/local.mk
 include codelets/local.mk
@@ -50,4 +52,5 @@ include tests/commands/local.mk
 include tests/infer/local.mk
 include tests/sparse/local.mk
 include tests/ranks/local.mk
+include tests/exchange/local.mk
 endif

@@ -26,11 +26,47 @@ static yoke_status check_link(const yoke_fusion_problem *problem)
     return YOKE_OK;
 }
 
+static yoke_status check_timings(const yoke_fusion_problem *problem)
+{
+    if (problem->timing_count < 0 || (problem->timing_count > 0 && !problem->timings))
+        return YOKE_FAIL(YOKE_ERROR_INPUT, "the link's %" PRId64 " timings are missing",
+                         problem->timing_count);
+    for (int64_t i = 0; i < problem->timing_count; i++) {
+        const yoke_fusion_timing *timing = &problem->timings[i];
+        if (!is_amount(timing->bytes) || !is_amount(timing->seconds * (double)problem->count) ||
+            (i > 0 && timing->bytes <= timing[-1].bytes))
+            return YOKE_FAIL(YOKE_ERROR_INPUT,
+                             "timing %" PRId64
+                             " is %g s for %g bytes; both must be finite and 0 or more, and "
+                             "the sizes must increase",
+                             i + 1, timing->seconds, timing->bytes);
+    }
+    return YOKE_OK;
+}
+
+double fusion_message_seconds(const yoke_fusion_problem *problem, double bytes)
+{
+    if (problem->timing_count == 0)
+        return problem->latency_seconds + fusion_transfer_seconds(problem, bytes);
+    const yoke_fusion_timing *below = problem->timings, *above = below + problem->timing_count - 1;
+    if (bytes <= below->bytes)
+        return below->seconds;
+    if (bytes >= above->bytes)
+        return above->seconds + fusion_transfer_seconds(problem, bytes - above->bytes);
+    while (above - below > 1) {
+        const yoke_fusion_timing *middle = below + (above - below) / 2;
+        *(bytes < middle->bytes ? &above : &below) = middle;
+    }
+    const double share = (bytes - below->bytes) / (above->bytes - below->bytes);
+    return below->seconds + share * (above->seconds - below->seconds);
+}
+
 yoke_status fusion_check(const yoke_fusion_problem *problem)
 {
     if (!problem || !problem->layers || problem->count < 1)
         return YOKE_FAIL(YOKE_ERROR_INPUT, "a fusion plan needs at least one layer");
     YOKE_TRY(check_link(problem));
+    YOKE_TRY(check_timings(problem));
     double bytes = 0, ready = 0;
     for (int64_t i = 0; i < problem->count; i++) {
         const yoke_fusion_layer *layer = &problem->layers[i];

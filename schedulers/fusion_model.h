@@ -11,10 +11,7 @@ static inline double fusion_transfer_seconds(const yoke_fusion_problem *problem,
     return (1 + problem->extra) * (bytes / problem->bytes_per_second);
 }
 
-static inline double fusion_message_seconds(const yoke_fusion_problem *problem, double bytes)
-{
-    return problem->latency_seconds + fusion_transfer_seconds(problem, bytes);
-}
+double fusion_message_seconds(const yoke_fusion_problem *problem, double bytes);
 
 /* The state after the first j layers, for j = 0 .. count. */
 struct fusion_prefix {

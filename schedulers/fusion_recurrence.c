@@ -6,7 +6,8 @@
  *
  * Only two values of i need trying. While f(i) <= r_j the link is idle, so a larger i, which is a smaller
  * message, is better. Beyond that a larger i is no better, because f(i + 1) >= f(i) + (1 + Ex) t_(i+1):
- * taking the last layer out of a plan saves at least its transfer. The turning point only moves forward. */
+ * taking the last layer out of a plan saves at least its transfer. The turning point only moves forward.
+ * Measured timings need not lie on a line, so with them every i is tried. */
 #include "schedulers/fusion_model.h"
 
 #include <math.h>
@@ -21,14 +22,15 @@ struct step {
 static void fill_steps(const yoke_fusion_problem *problem, const struct fusion_prefix *prefix,
                        struct step *steps)
 {
+    const bool is_linear = problem->timing_count == 0;
     for (int64_t j = 1, turn = 0; j <= problem->count; j++) {
         /* The buffer holds layers i + 1 .. j - 1 while they wait for layer j. */
         if (turn < prefix[j - 1].must_be_sent)
             turn = prefix[j - 1].must_be_sent;
-        while (turn + 1 < j && steps[turn + 1].finish_seconds <= prefix[j].ready_seconds)
+        while (is_linear && turn + 1 < j && steps[turn + 1].finish_seconds <= prefix[j].ready_seconds)
             turn++;
         steps[j].finish_seconds = INFINITY;
-        for (int64_t i = turn; i <= turn + 1 && i < j; i++) {
+        for (int64_t i = turn; i < j && (!is_linear || i <= turn + 1); i++) {
             const double finish = fmax(steps[i].finish_seconds, prefix[j].ready_seconds) +
                                   fusion_message_seconds(problem, prefix[j].bytes - prefix[i].bytes);
             if (finish < steps[j].finish_seconds)

@@ -22,6 +22,10 @@ typedef struct yoke_fusion_layer {
     const char *name;     /* for messages and the .lp file; may be NULL */
 } yoke_fusion_layer;
 
+typedef struct yoke_fusion_timing {
+    double bytes, seconds;
+} yoke_fusion_timing;
+
 typedef struct yoke_fusion_problem {
     const yoke_fusion_layer *layers; /* in backward order */
     int64_t count;
@@ -29,6 +33,11 @@ typedef struct yoke_fusion_problem {
     double latency_seconds; /* the fixed cost of a message */
     double extra;           /* 0.1: transfers take 10 % longer than the bandwidth says */
     double buffer_bytes;    /* the most that may be held back for a later message; 0: no limit */
+    /* Optional: measured messages, by increasing size, for a link that no straight line fits. Costs are then
+     * interpolated between them, without `extra`, and grow by the bandwidth beyond the last. The linear
+     * programme sees the line only; the recurrence stays exact, in time proportional to count squared. */
+    const yoke_fusion_timing *timings;
+    int64_t timing_count;
 } yoke_fusion_problem;
 
 typedef enum yoke_fusion_method {

@@ -2,6 +2,7 @@
 #ifndef YOKE_YOKE_H
 #define YOKE_YOKE_H
 
+#include <yoke/exchange.h>
 #include <yoke/fusion.h>
 #include <yoke/infer.h>
 #include <yoke/io.h>

@@ -12,13 +12,23 @@ yoke_status comm_open(struct comm *comm, const void *communicator, bool join_lau
     return transport_open(comm, communicator, join_launcher);
 }
 
+void comm_idle(struct comm *comm)
+{
+    if (comm->while_waiting)
+        comm->while_waiting(comm->waiting_context);
+    else
+        sched_yield();
+}
+
+yoke_status comm_transport_status(struct comm *comm)
+{
+    return comm->size > 1 ? transport_status(comm) : YOKE_OK;
+}
+
 static void await(struct comm *comm, struct comm_request *request)
 {
     while (!transport_test(request))
-        if (comm->while_waiting)
-            comm->while_waiting(comm->waiting_context);
-        else
-            sched_yield();
+        comm_idle(comm);
 }
 
 static void run(struct comm *comm, const struct collective *collective)
@@ -41,13 +51,19 @@ static void set_failure(struct comm *comm, yoke_status status, const char *messa
  * lowest rank that has one. Returns whether all are closing. */
 static bool meet(struct comm *comm, bool closing)
 {
-    double least[] = {comm->failure.status == YOKE_OK ? comm->size : comm->rank, closing};
-    run(comm, &(struct collective){REDUCE, BLOCKING, least, 2, .reduction = YOKE_MIN});
+    double least[] = {comm->failure.status == YOKE_OK ? comm->size : comm->rank, closing,
+                      (double)comm->occasion, -(double)comm->occasion};
+    run(comm, &(struct collective){REDUCE, BLOCKING, least, 4, .reduction = YOKE_MIN});
     const int lowest_failed = (int)least[0];
     comm->failure_shared = lowest_failed < comm->size;
     if (comm->failure_shared)
         run(comm, &(struct collective){BROADCAST, BLOCKING, &comm->failure, sizeof comm->failure,
                                        .root = lowest_failed});
+    else if (least[2] != -least[3]) {
+        set_failure(comm, YOKE_ERROR_INPUT,
+                    "the ranks are out of step: all must make the same calls in the same order");
+        comm->failure_shared = true;
+    }
     return least[1];
 }
 
@@ -83,6 +99,14 @@ yoke_status comm_finish(struct comm *comm, yoke_status status)
 {
     status = share_failure(comm, status);
     comm->failure_shared = false;
+    return status;
+}
+
+yoke_status comm_meet_for(struct comm *comm, int64_t occasion, yoke_status status)
+{
+    comm->occasion = occasion;
+    status = comm_finish(comm, status);
+    comm->occasion = 0;
     return status;
 }
 
@@ -180,4 +204,60 @@ bool comm_test(struct comm_request *request)
         return false;
     free(request);
     return true;
+}
+
+int comm_make_tag(struct comm *comm)
+{
+    enum { TAGS = 32767 }; /* the least that MPI promises; 0 is comm_start_exchange's */
+    comm->tags_made = comm->tags_made % TAGS + 1;
+    return comm->tags_made;
+}
+
+struct comm_request *comm_batch_create(struct comm *comm, int messages, int64_t largest_bytes)
+{
+    return transport_batch(comm, messages, largest_bytes);
+}
+
+void comm_batch_send(struct comm_request *batch, int rank, int tag, const void *data, int64_t bytes)
+{
+    transport_start_message(batch, &(struct message){NON_BLOCKING, rank, tag, bytes, .send = data});
+}
+
+void comm_batch_receive(struct comm_request *batch, int rank, int tag, void *data, int64_t bytes)
+{
+    transport_start_message(batch, &(struct message){NON_BLOCKING, rank, tag, bytes, .receive = data});
+}
+
+/* Open MPI looks first and makes progress afterwards, and the next look may be a whole task away. */
+bool comm_batch_test(struct comm_request *batch)
+{
+    if (transport_test(batch))
+        return true;
+    return transport_test(batch);
+}
+
+struct comm_request *comm_start_send(struct comm *comm, int rank, int tag, const void *data, int64_t bytes)
+{
+    struct comm_request *request = comm_batch_create(comm, 1, bytes);
+    if (request)
+        comm_batch_send(request, rank, tag, data, bytes);
+    return request;
+}
+
+struct comm_request *comm_start_receive(struct comm *comm, int rank, int tag, void *data, int64_t bytes)
+{
+    struct comm_request *request = comm_batch_create(comm, 1, bytes);
+    if (request)
+        comm_batch_receive(request, rank, tag, data, bytes);
+    return request;
+}
+
+void comm_release(struct comm_request *request, void *memory)
+{
+    if (request && !transport_test(request)) {
+        transport_abandon(request, memory);
+        return;
+    }
+    free(request);
+    free(memory);
 }

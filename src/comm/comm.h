@@ -26,6 +26,8 @@ struct comm {
      */
     void (*while_waiting)(void *context);
     void *waiting_context;
+    int64_t occasion; /* of the current comm_meet_for; else 0 */
+    int tags_made;
     struct comm_state *state;
 };
 
@@ -37,6 +39,13 @@ void comm_close(struct comm *comm);
 
 /* Gives every rank the status and message of the lowest rank that failed. */
 yoke_status comm_finish(struct comm *comm, yoke_status status);
+/* The same, and all fail unless all are here for the same occasion, a number above 0. Ranks do this before
+ * they wait for messages from each other, to be sure that those will come. */
+yoke_status comm_meet_for(struct comm *comm, int64_t occasion, yoke_status status);
+/* What a rank does each time that it finds its messages unfinished. */
+void comm_idle(struct comm *comm);
+/* Reports, once and on this rank only, a failure of MPI itself. */
+yoke_status comm_transport_status(struct comm *comm);
 
 /* In place. Every rank gets the same bits. */
 yoke_status comm_reduce(struct comm *comm, double *values, int count, yoke_reduction reduction);
@@ -59,5 +68,24 @@ struct comm_request *comm_start_reduce(struct comm *comm, double *values, int co
 struct comm_request *comm_start_exchange(struct comm *comm, const double *send, const int64_t *send_starts,
                                          double *receive, const int64_t *receive_starts);
 bool comm_test(struct comm_request *request);
+
+/* Messages between two ranks. Those with one tag arrive in the order in which they were started, and both
+ * sides give the same size; an empty one is not sent. All ranks make their tags in the same order. */
+int comm_make_tag(struct comm *comm);
+/* One message, to be given to comm_test. NULL means that there was no memory. */
+struct comm_request *comm_start_send(struct comm *comm, int rank, int tag, const void *data, int64_t bytes);
+struct comm_request *comm_start_receive(struct comm *comm, int rank, int tag, void *data, int64_t bytes);
+
+/* A request that is used again and again, so that starting a message cannot fail. At one time it holds up to
+ * `messages` of up to `largest_bytes` each. NULL means that there was no memory. */
+struct comm_request *comm_batch_create(struct comm *comm, int messages, int64_t largest_bytes);
+void comm_batch_send(struct comm_request *batch, int rank, int tag, const void *data, int64_t bytes);
+void comm_batch_receive(struct comm_request *batch, int rank, int tag, void *data, int64_t bytes);
+/* Whether all its messages have ended, in which case it is empty again. */
+bool comm_batch_test(struct comm_request *batch);
+
+/* Frees a batch or a single message's request, which may be NULL, and the block of `memory` that its messages
+ * use. If the other side failed and they have not ended, that is put off, and the tag is of no more use. */
+void comm_release(struct comm_request *request, void *memory);
 
 #endif

@@ -13,6 +13,8 @@ struct comm_request {
     struct comm_state *state;
     int count;
     MPI_Request *parts;
+    void *memory; /* once abandoned */
+    struct comm_request *next_abandoned;
 };
 
 struct comm_state {
@@ -23,6 +25,7 @@ struct comm_state {
     MPI_Op operations[3]; /* by yoke_reduction */
     struct comm_request spare;
     MPI_Request spare_part;
+    struct comm_request *abandoned;
 };
 
 static yoke_status checked(int error)
@@ -99,12 +102,28 @@ static yoke_status open_channels(struct comm_state *state, MPI_Comm communicator
     return ready && have_memory ? YOKE_OK : YOKE_FAIL(YOKE_ERROR_SYSTEM, "a rank has no memory for messages");
 }
 
+/* MPI may yet use the memory of a message that never ended, so that cannot be freed. */
+static void free_abandoned(struct comm_state *state)
+{
+    while (state->abandoned) {
+        struct comm_request *request = state->abandoned;
+        state->abandoned = request->next_abandoned;
+        if (transport_test(request))
+            free(request->memory);
+        for (int i = 0; i < request->count; i++)
+            if (request->parts[i] != MPI_REQUEST_NULL)
+                MPI_Request_free(&request->parts[i]);
+        free(request);
+    }
+}
+
 static void close_channels(struct comm_state *state)
 {
     int finalised;
     MPI_Finalized(&finalised);
     if (finalised)
         return;
+    free_abandoned(state);
     for (int reduction = YOKE_MIN; reduction <= YOKE_MAX; reduction++)
         if (state->operations[reduction] != MPI_OP_NULL)
             MPI_Op_free(&state->operations[reduction]);
@@ -182,16 +201,26 @@ static int64_t count_pieces(const struct comm_state *state, size_t item_bytes, c
     return pieces;
 }
 
+static struct comm_request *make_request(struct comm *comm, int64_t parts)
+{
+    struct comm_request *request = malloc(sizeof *request + parts * sizeof(MPI_Request));
+    if (request)
+        *request = (struct comm_request){comm->state, .parts = (MPI_Request *)(request + 1)};
+    return request;
+}
+
 struct comm_request *transport_request(struct comm *comm, const struct exchange *exchange)
 {
     const int64_t parts = exchange
                               ? count_pieces(comm->state, exchange->item_bytes, exchange->send_starts) +
                                     count_pieces(comm->state, exchange->item_bytes, exchange->receive_starts)
                               : 1;
-    struct comm_request *request = malloc(sizeof *request + parts * sizeof(MPI_Request));
-    if (request)
-        *request = (struct comm_request){comm->state, .parts = (MPI_Request *)(request + 1)};
-    return request;
+    return make_request(comm, parts);
+}
+
+struct comm_request *transport_batch(struct comm *comm, int messages, int64_t largest_bytes)
+{
+    return make_request(comm, messages * (largest_bytes / PIECE_BYTES + 1));
 }
 
 struct comm_request *transport_spare_request(struct comm *comm)
@@ -227,24 +256,34 @@ void transport_start_collective(struct comm_request *request, const struct colle
     note(request->state, start_collective(request->state, collective, next_part(request)));
 }
 
+void transport_start_message(struct comm_request *request, const struct message *message)
+{
+    MPI_Comm channel = request->state->channels[message->channel];
+    const int rank = message->rank, tag = message->tag;
+    for (int64_t at = 0; at < message->bytes; at += PIECE_BYTES) {
+        const int bytes = message->bytes - at < PIECE_BYTES ? message->bytes - at : PIECE_BYTES;
+        MPI_Request *part = next_part(request);
+        note(request->state,
+             message->send
+                 ? MPI_Isend((const char *)message->send + at, bytes, MPI_BYTE, rank, tag, channel, part)
+                 : MPI_Irecv((char *)message->receive + at, bytes, MPI_BYTE, rank, tag, channel, part));
+    }
+}
+
 /* One tag is enough: messages between two ranks arrive in the order in which they were started. */
 static void start_pieces(struct comm_request *request, const struct exchange *exchange, bool sending)
 {
-    struct comm_state *state = request->state;
-    MPI_Comm channel = state->channels[exchange->channel];
+    const struct comm_state *state = request->state;
     const int64_t *starts = sending ? exchange->send_starts : exchange->receive_starts;
     /* Each rank begins with its neighbour, so that they do not all write to rank 0 at once. */
     for (int step = 1; step < state->size; step++) {
         const int rank = (state->rank + step) % state->size;
-        const int64_t end = starts[rank + 1] * exchange->item_bytes;
-        for (int64_t at = starts[rank] * exchange->item_bytes; at < end; at += PIECE_BYTES) {
-            const int bytes = end - at < PIECE_BYTES ? end - at : PIECE_BYTES;
-            MPI_Request *part = next_part(request);
-            note(state,
-                 sending
-                     ? MPI_Isend((const char *)exchange->send + at, bytes, MPI_BYTE, rank, 0, channel, part)
-                     : MPI_Irecv((char *)exchange->receive + at, bytes, MPI_BYTE, rank, 0, channel, part));
-        }
+        const int64_t at = starts[rank] * exchange->item_bytes, end = starts[rank + 1] * exchange->item_bytes;
+        if (end > at)
+            transport_start_message(request,
+                                    &(struct message){exchange->channel, rank, 0, end - at,
+                                                      sending ? (const char *)exchange->send + at : NULL,
+                                                      sending ? NULL : (char *)exchange->receive + at});
     }
 }
 
@@ -259,5 +298,18 @@ bool transport_test(struct comm_request *request)
     int done = false;
     const int error = MPI_Testall(request->count, request->parts, &done, MPI_STATUSES_IGNORE);
     note(request->state, error);
-    return done || error != MPI_SUCCESS;
+    if (!done && error == MPI_SUCCESS)
+        return false;
+    request->count = 0;
+    return true;
+}
+
+void transport_abandon(struct comm_request *request, void *memory)
+{
+    for (int i = 0; i < request->count; i++)
+        if (request->parts[i] != MPI_REQUEST_NULL)
+            MPI_Cancel(&request->parts[i]);
+    request->memory = memory;
+    request->next_abandoned = request->state->abandoned;
+    request->state->abandoned = request;
 }

@@ -30,6 +30,12 @@ struct comm_request *transport_request(struct comm *comm, const struct exchange 
     return NULL;
 }
 
+struct comm_request *transport_batch(struct comm *comm, int messages, int64_t largest_bytes)
+{
+    (void)comm, (void)messages, (void)largest_bytes;
+    return NULL;
+}
+
 struct comm_request *transport_spare_request(struct comm *comm)
 {
     (void)comm;
@@ -44,6 +50,16 @@ void transport_start_collective(struct comm_request *request, const struct colle
 void transport_start_exchange(struct comm_request *request, const struct exchange *exchange)
 {
     (void)request, (void)exchange;
+}
+
+void transport_start_message(struct comm_request *request, const struct message *message)
+{
+    (void)request, (void)message;
+}
+
+void transport_abandon(struct comm_request *request, void *memory)
+{
+    (void)request, (void)memory;
 }
 
 bool transport_test(struct comm_request *request)

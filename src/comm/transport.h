@@ -38,12 +38,26 @@ struct exchange {
     const int64_t *send_starts, *receive_starts;
 };
 
+/* One of `send` and `receive` is NULL. */
+struct message {
+    enum channel channel;
+    int rank, tag;
+    int64_t bytes;
+    const void *send;
+    void *receive;
+};
+
 /* Making a request may fail, with NULL, and starting it cannot; so ranks can agree in between. */
 struct comm_request *transport_request(struct comm *comm, const struct exchange *exchange_or_null);
+struct comm_request *transport_batch(struct comm *comm, int messages, int64_t largest_bytes);
 /* For one collective at a time. It needs no memory, and is never freed. */
 struct comm_request *transport_spare_request(struct comm *comm);
 void transport_start_collective(struct comm_request *request, const struct collective *collective);
 void transport_start_exchange(struct comm_request *request, const struct exchange *exchange);
+void transport_start_message(struct comm_request *request, const struct message *message);
+/* A request that has ended may be started again. */
 bool transport_test(struct comm_request *request);
+/* Cancels what it can, and owns both from then on. */
+void transport_abandon(struct comm_request *request, void *memory);
 
 #endif

@@ -32,6 +32,7 @@ struct yoke_runtime {
     yoke_recording *recording;
     struct comm comm;
     struct runtime_service *service;
+    struct runtime_poller *pollers;
 
     atomic_long unfinished; /* of the tasks from runtime_submit */
     pthread_mutex_t mutex;
@@ -296,6 +297,21 @@ struct runtime_service **runtime_service(yoke_runtime *runtime)
     return &runtime->service;
 }
 
+void runtime_add_poller(yoke_runtime *runtime, struct runtime_poller *poller)
+{
+    poller->next = runtime->pollers;
+    runtime->pollers = poller;
+}
+
+void runtime_remove_poller(yoke_runtime *runtime, struct runtime_poller *poller)
+{
+    struct runtime_poller **link = &runtime->pollers;
+    while (*link && *link != poller)
+        link = &(*link)->next;
+    if (*link)
+        *link = poller->next;
+}
+
 static bool serve(yoke_runtime *runtime)
 {
     return runtime->service && runtime->service->progress(runtime->service);
@@ -303,6 +319,8 @@ static bool serve(yoke_runtime *runtime)
 
 bool runtime_take_turn(yoke_runtime *runtime)
 {
+    for (struct runtime_poller *poller = runtime->pollers; poller; poller = poller->next)
+        poller->poll(poller->context);
     const bool busy = serve(runtime);
     if (runtime->caller_works)
         starpu_driver_run_once(&runtime->driver); /* when crowded, this yields through the hook */

@@ -26,7 +26,19 @@ struct runtime_service {
 
 /* The runtime has one, at first NULL, and destroys it while StarPU still runs. */
 struct runtime_service **runtime_service(yoke_runtime *runtime);
-/* One turn of the service and of the caller's worker; returns whether the service has work left. */
+
+/* Messages that move on whenever the calling thread is between tasks, and that only their owner waits for. */
+struct runtime_poller {
+    void (*poll)(void *context);
+    void *context;
+    struct runtime_poller *next; /* the runtime's */
+};
+
+/* There may be any number. Removing one that was never added does nothing. */
+void runtime_add_poller(yoke_runtime *runtime, struct runtime_poller *poller);
+void runtime_remove_poller(yoke_runtime *runtime, struct runtime_poller *poller);
+
+/* One turn of the pollers, the service and the caller's worker; returns whether the service has work left. */
 bool runtime_take_turn(yoke_runtime *runtime);
 
 /* Runs part 0 .. parts - 1 of a job on all cores, waits, and returns the first failure. */
