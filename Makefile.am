@@ -2,7 +2,7 @@
 ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -include config.h -I$(srcdir)/include -I$(srcdir) $(STARPU_CFLAGS) $(JANSSON_CFLAGS) \
-	$(HWLOC_CFLAGS) $(MPI_CFLAGS) $(CMOCKA_CFLAGS)
+	$(HWLOC_CFLAGS) $(IMAGE_CFLAGS) $(MPI_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=gnu11 -Wall -Wextra $(WERROR) -fvisibility=hidden -pthread
 
 lib_LTLIBRARIES =
@@ -45,6 +45,7 @@ include src/infer/local.mk
 include src/sparse/local.mk
 include codelets/local.mk
 include apps/local.mk
+include apps/heat/local.mk
 include examples/local.mk
 include bench/infer.mk
 include tests/io/local.mk

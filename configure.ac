@@ -25,6 +25,7 @@ AS_IF([test "$enable_plugin_only" = no], [
     PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11])
     AC_CHECK_LIB([csv], [csv_parse], [AC_SUBST([CSV_LIBS], [-lcsv])],
         [AC_MSG_ERROR([libcsv was not found: install it (libcsv-dev on Debian)])])
+    PKG_CHECK_MODULES([IMAGE], [libpng >= 1.6 libtiff-4 >= 4.5])
     PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.1])
     YOKE_MPI
     YOKE_METIS

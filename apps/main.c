@@ -12,32 +12,67 @@ extern const struct command spmv_command;
 extern const struct command run_command;
 extern const struct command trace_command;
 extern const struct command fuse_command;
+extern const struct command heat_generate_command;
 
 static const struct command *const commands[] = {
-    &infer_command, &model_command, &solve_command, &spmv_command, &run_command,
-    &trace_command, &fuse_command,  &info_command,  NULL,
+    &infer_command, &model_command, &solve_command, &spmv_command, &heat_generate_command,
+    &run_command,   &trace_command, &fuse_command,  &info_command, NULL,
 };
 
-static void print_commands(FILE *stream)
+/* What follows `group` in a name of two words, such as "heat train"; else NULL. */
+static const char *name_in_group(const struct command *command, const char *group)
 {
+    const size_t length = strlen(group);
+    return strncmp(command->name, group, length) == 0 && command->name[length] == ' '
+               ? command->name + length + 1
+               : NULL;
+}
+
+/* Those of one group, or with NULL all. */
+static void print_commands(FILE *stream, const char *group)
+{
+    const char *example = NULL;
     fputs("usage: yoke COMMAND [OPTIONS]\n\nYoke puts CPUs and GPUs to work on the same job.\n\n", stream);
     for (const struct command *const *command = commands; *command; command++)
-        fprintf(stream, "  %-8s %s\n", (*command)->name, (*command)->summary);
+        if (!group || name_in_group(*command, group)) {
+            fprintf(stream, "  %-14s %s\n", (*command)->name, (*command)->summary);
+            example = example ? example : (*command)->example;
+        }
     fprintf(stream, "\n'yoke COMMAND --help' lists a command's options.\nexample: %s\n",
-            infer_command.example);
+            example ? example : "");
+}
+
+static bool asks_for_help(const char *word)
+{
+    return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
+}
+
+static yoke_status dispatch_group(int argc, char **argv)
+{
+    const char *word = argc > 1 ? argv[1] : "";
+    for (const struct command *const *command = commands; *command; command++) {
+        const char *name = name_in_group(*command, argv[0]);
+        if (name && strcmp(name, word) == 0)
+            return (*command)->run(*command, argc - 1, argv + 1);
+    }
+    print_commands(asks_for_help(word) ? stdout : stderr, argv[0]);
+    return asks_for_help(word) ? YOKE_OK : YOKE_FAIL(YOKE_ERROR_INPUT, "name one of these commands");
 }
 
 static yoke_status dispatch(int argc, char **argv)
 {
     if (argc < 2) {
-        print_commands(stderr);
+        print_commands(stderr, NULL);
         return YOKE_FAIL(YOKE_ERROR_INPUT, "name a command");
     }
-    for (const struct command *const *command = commands; *command; command++)
+    for (const struct command *const *command = commands; *command; command++) {
         if (strcmp(argv[1], (*command)->name) == 0)
             return (*command)->run(*command, argc - 1, argv + 1);
-    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 || strcmp(argv[1], "help") == 0)
-        print_commands(stdout);
+        if (name_in_group(*command, argv[1]))
+            return dispatch_group(argc - 1, argv + 1);
+    }
+    if (asks_for_help(argv[1]))
+        print_commands(stdout, NULL);
     else if (strcmp(argv[1], "--version") == 0)
         printf("yoke %s\n", yoke_version());
     else

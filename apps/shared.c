@@ -1,8 +1,11 @@
 /* What commands share: the options that choose devices, the JSON report, a clock and progress. */
 #include "shared.h"
 
+#include <errno.h>
 #include <math.h>
+#include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -55,6 +58,51 @@ yoke_status run_settings_stop(yoke_runtime *runtime, yoke_status status)
     return YOKE_FAIL(status, "%s", cause.text);
 }
 
+yoke_status run_settings_stop_ranks(yoke_runtime *runtime, yoke_status status)
+{
+    /* The launcher ends the job as soon as one rank exits with a failure. */
+    if (status != YOKE_OK)
+        fflush(stdout);
+    if (runtime)
+        status = yoke_runtime_agree(runtime, status);
+    if (status != YOKE_OK && runtime && yoke_runtime_rank(runtime, NULL) != 0)
+        yoke_error_set("%s", "");
+    return run_settings_stop(runtime, status);
+}
+
+bool on_any_rank(yoke_runtime *runtime, bool condition)
+{
+    return yoke_runtime_agree(runtime, condition ? YOKE_ERROR_INPUT : YOKE_OK) != YOKE_OK;
+}
+
+static double digest(const json_t *value)
+{
+    char text[4096] = "";
+    json_dumpb(value, text, sizeof text - 1, JSON_ENCODE_ANY);
+    uint64_t hash = 0;
+    for (const char *next = text; *next; next++)
+        hash = (hash * 257 + (unsigned char)*next) % 4503599627370449; /* a double holds it */
+    return (double)hash;
+}
+
+yoke_status check_ranks_match(yoke_runtime *runtime, json_t *settings)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach (settings, key, value) {
+        double first = digest(value);
+        YOKE_TRY(yoke_runtime_broadcast(runtime, &first, 1));
+        const yoke_status status =
+            first == digest(value)
+                ? YOKE_OK
+                : YOKE_FAIL(YOKE_ERROR_INPUT,
+                            "ranks 0 and %d differ in '%s'; give every rank the same data and options",
+                            yoke_runtime_rank(runtime, NULL), key);
+        YOKE_TRY(yoke_runtime_agree(runtime, status));
+    }
+    return YOKE_OK;
+}
+
 struct saved_message save_message(void)
 {
     struct saved_message message;
@@ -82,6 +130,68 @@ yoke_status check_output(const char *path, const char *const *inputs)
     YOKE_TRY(yoke_output_open(path, &output));
     yoke_output_discard(output);
     return YOKE_OK;
+}
+
+yoke_status make_folder(const char *path)
+{
+    struct path parent = format_path("%s", path);
+    for (char *slash = parent.text; *slash && (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        mkdir(parent.text, 0777);
+    }
+    struct stat facts;
+    if (mkdir(path, 0777) != 0 && (errno != EEXIST || stat(path, &facts) != 0 || !S_ISDIR(facts.st_mode)))
+        return YOKE_FAIL(YOKE_ERROR_SYSTEM, "%s: cannot make this folder: %s", path, strerror(errno));
+    return YOKE_OK;
+}
+
+yoke_status check_memory(double bytes, const char *what)
+{
+    const double present = (double)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    if (bytes > present)
+        return YOKE_FAIL(YOKE_ERROR_INPUT, "%s needs %.3g GB of memory, and this machine has %.3g GB", what,
+                         bytes * 1e-9, present * 1e-9);
+    return YOKE_OK;
+}
+
+struct path format_path(const char *format, ...)
+{
+    struct path path;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(path.text, sizeof path.text, format, arguments);
+    va_end(arguments);
+    return path;
+}
+
+struct path shell_word(const char *path)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+,-./:@_";
+    const char *quote = path[strspn(path, plain)] || !*path ? "'" : "";
+    struct path word = format_path("%s%s", quote, *path == '-' ? "./" : "");
+    char *end = strchr(word.text, '\0');
+    for (; *path && end < word.text + sizeof word.text - 6; path++)
+        end = *path == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, path, 1);
+    stpcpy(end, quote);
+    return word;
+}
+
+json_t *json_numbers(const double *values, size_t count)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(array, json_finite(values[i]));
+    return array;
+}
+
+bool json_read_numbers(const json_t *array, double *values, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (!json_is_number(json_array_get(array, i)))
+            return false;
+        values[i] = json_number_value(json_array_get(array, i));
+    }
+    return json_array_size(array) == count;
 }
 
 json_t *json_finite(double value)

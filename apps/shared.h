@@ -5,6 +5,10 @@
 #include "command.h"
 
 #include <jansson.h>
+#include <limits.h>
+
+/* An array that is freed when it goes out of scope. */
+#define SCOPED_ARRAY __attribute__((cleanup(yoke_array_free))) yoke_array
 
 /* The options of every command that runs tasks. It points into itself, so do not copy it. */
 struct run_settings {
@@ -21,7 +25,14 @@ void run_settings_init(struct run_settings *settings);
 yoke_status run_settings_start(const struct run_settings *settings, yoke_runtime **runtime);
 /* Destroys the runtime, which writes any trace. Returns `status`, or if that is YOKE_OK the trace's. */
 yoke_status run_settings_stop(yoke_runtime *runtime, yoke_status status);
+/* The same for a command that runs on all ranks: they agree on the status, and only rank 0 keeps a message.
+ */
+yoke_status run_settings_stop_ranks(yoke_runtime *runtime, yoke_status status);
 bool uses_device(const yoke_runtime *runtime, yoke_device device);
+
+/* All ranks call these two. The second fails, naming the key, unless each has rank 0's JSON object. */
+bool on_any_rank(yoke_runtime *runtime, bool condition);
+yoke_status check_ranks_match(yoke_runtime *runtime, json_t *settings);
 
 /* A copy of yoke_error_message(), to outlast calls that may replace it. */
 struct saved_message {
@@ -31,10 +42,25 @@ struct saved_message save_message(void);
 
 /* Fails before long work if `path` cannot be written, or is one of `inputs`, which ends with NULL. */
 yoke_status check_output(const char *path, const char *const *inputs);
+/* Makes the folder and its parents, unless they are there. */
+yoke_status make_folder(const char *path);
+/* Refuses at once what would not fit in this machine's memory. */
+yoke_status check_memory(double bytes, const char *what);
+
+/* One that is cut short is still too long to be opened. */
+struct path {
+    char text[PATH_MAX + 1];
+};
+struct path format_path(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* A path as one word of a command that is printed for the user to run. */
+struct path shell_word(const char *path);
 
 struct command_option json_option(bool *json);
 /* null for NaN or infinity, which JSON lacks. */
 json_t *json_finite(double value);
+json_t *json_numbers(const double *values, size_t count);
+/* False unless `array` is exactly `count` numbers. */
+bool json_read_numbers(const json_t *array, double *values, size_t count);
 /* {"cpu": ..., "cuda": ..., "opencl": ...} */
 json_t *json_per_device(const int64_t counts[YOKE_DEVICE_KINDS]);
 /* Prints and frees `report`, adding "scheduler" if it has none: the runtime's policy, or null. */

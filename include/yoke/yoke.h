@@ -4,6 +4,7 @@
 
 #include <yoke/exchange.h>
 #include <yoke/fusion.h>
+#include <yoke/image.h>
 #include <yoke/infer.h>
 #include <yoke/io.h>
 #include <yoke/matrix_market.h>
