@@ -48,6 +48,7 @@ include apps/local.mk
 include apps/heat/local.mk
 include examples/local.mk
 include bench/infer.mk
+include tests/conv/local.mk
 include tests/io/local.mk
 include tests/commands/local.mk
 include tests/infer/local.mk

@@ -1,6 +1,6 @@
 libyoke_la_SOURCES += codelets/accelerator.c codelets/accelerator.h codelets/failure.h \
 	codelets/host_memory.c codelets/host_memory.h codelets/kernel_language.h codelets/ranges.h \
-	codelets/vector.h
+	codelets/cpu_kernels.c codelets/cpu_kernels.h codelets/vector.h
 if WITH_OPENCL
 libyoke_la_SOURCES += codelets/accelerator_opencl.c
 endif
@@ -23,5 +23,6 @@ EMBED = $(AM_V_GEN)$(MKDIR_P) $(@D) && cat $^ | od -An -v -tx1 | sed "s/ \(..\)/
 		-forward-unknown-to-host-compiler -fno-exceptions -fno-threadsafe-statics -fvisibility=hidden \
 		-I$(srcdir) -c $< -o $@
 
+include codelets/conv/cpu/local.mk
 include codelets/sparse/local.mk
 include codelets/transformer/local.mk
