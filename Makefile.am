@@ -47,6 +47,7 @@ include codelets/local.mk
 include apps/local.mk
 include apps/heat/local.mk
 include examples/local.mk
+include bench/conv.mk
 include bench/infer.mk
 include tests/conv/local.mk
 include tests/io/local.mk

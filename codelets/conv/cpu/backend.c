@@ -3,6 +3,7 @@
  * The scratch holds the methods' working space, two frames that take turns, and then, when learning, every
  * frame of the stack. The two hold the gradients when learning, and the values when not. A stored gradient
  * has already been taken back through its layer's activation. */
+#include "backend.h"
 #include "plan.h"
 
 #include "codelets/host_memory.h"
@@ -75,6 +76,11 @@ static bool is_smooth(const yoke_layer *layer)
     return layer->activation == YOKE_TANH || layer->activation == YOKE_SIGMOID;
 }
 
+static float slope_of(const yoke_layer *layer)
+{
+    return layer->activation == YOKE_LEAKY_RELU ? layer->slope : 1;
+}
+
 static yoke_status pack(struct conv_station *station, struct floats parameters, struct floats packed)
 {
     const struct stack_plan *plan = station->state;
@@ -105,9 +111,8 @@ static void forward_layer(const struct conv_station *station, const struct conv_
     struct job job = job_for(station, pass, index);
     job.from = values_of(station, pass, index);
     job.to = values_of(station, pass, index + 1);
-    job.finish = (struct finish){.kind = FINISH_ACTIVATE,
-                                 .slope = layer->activation == YOKE_LEAKY_RELU ? layer->slope : 1,
-                                 .bias = job.packed + job.plan->bias_at};
+    job.finish = (struct finish){
+        .kind = FINISH_ACTIVATE, .slope = slope_of(layer), .bias = job.packed + job.plan->bias_at};
     job.plan->method->forward(&job);
     for (int64_t sample = 0; sample < pass->samples; sample++) {
         frame_clear_margins(frame, job.to + sample * frame->size);
@@ -177,9 +182,9 @@ static yoke_status backward(struct conv_station *station, const struct conv_pass
     struct job job = job_for(station, pass, index);
     job.from = gradient_of(station, pass, index + 1);
     job.to = before || pass->input_gradient.buffer ? gradient_of(station, pass, index) : NULL;
-    if (before && before->activation == YOKE_LEAKY_RELU)
-        job.finish =
-            (struct finish){.kind = FINISH_DERIVE, .slope = before->slope, .to_values = inputs - job.to};
+    if (job.to)
+        job.finish = (struct finish){
+            .kind = FINISH_DERIVE, .slope = before ? slope_of(before) : 1, .to_values = inputs - job.to};
     frame_sum_channels(frame_of(station, index + 1), pass->samples, job.from,
                        weight_gradient + conv_weight_count(&conv->layer));
     job.plan->method->backward(&job, inputs, weight_gradient);
@@ -229,15 +234,19 @@ static yoke_status update(struct conv_station *station, const struct update *upd
     return YOKE_OK;
 }
 
-const struct conv_backend VARIANT_NAME(conv_cpu_backend) = {
-    .packed_floats = packed_floats,
-    .scratch_floats = scratch_floats,
-    .open = open_station,
-    .close = close_station,
-    .pack = pack,
-    .forward = forward,
-    .compare = compare,
-    .seed = seed,
-    .backward = backward,
-    .update = update,
+const struct conv_cpu_backend VARIANT_NAME(conv_cpu_backend) = {
+    .common =
+        {
+            .packed_floats = packed_floats,
+            .scratch_floats = scratch_floats,
+            .open = open_station,
+            .close = close_station,
+            .pack = pack,
+            .forward = forward,
+            .compare = compare,
+            .seed = seed,
+            .backward = backward,
+            .update = update,
+        },
+    .forward_layer = forward_layer,
 };

@@ -176,6 +176,7 @@ static void apply_map(const struct job *job, const struct map *map, int64_t samp
                                    .b_panel_step = map->terms * width,
                                    .b_run_step = map->run * width,
                                    .b_step = width,
+                                   .c_panel_step = width,
                                    .c_row_step = map->outputs,
                                    .finish = job->finish};
     for (int64_t column = 0; column < map->outputs; column += columns_at_once) {
@@ -207,6 +208,7 @@ static void correlate(const struct map *map, int64_t sample, const float *source
                                    .b_panel_step = panel_width(map->outputs),
                                    .b_run_step = map->rows.block * map->made->pitch,
                                    .b_step = map->outputs,
+                                   .c_panel_step = panel_width(map->outputs),
                                    .c_row_step = whole_vectors(map->outputs),
                                    .finish.kind = FINISH_ADD};
     for (int64_t first = 0; first < map->rows.count; first += band) {

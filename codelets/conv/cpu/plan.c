@@ -20,7 +20,7 @@ static int aligned_column(const struct conv_stack *stack, int frame)
 
 static struct layer_plan plan_layer(const struct conv_stack *stack, int index)
 {
-    static const struct method *const methods[] = {&direct_method};
+    static const struct method *const methods[] = {&direct_method, &winograd_method};
     const struct conv *conv = &stack->layers[index];
     const enum side input = conv->layer.transposed ? COARSE : FINE, output = other_side(input);
     struct layer_plan blank = {.conv = conv, .input = input, .output = output};

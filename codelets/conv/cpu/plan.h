@@ -83,9 +83,10 @@ INLINE void extend_reach(struct reach *reach, int64_t first, int64_t end)
 }
 
 #define direct_method VARIANT_NAME(conv_direct_method)
+#define winograd_method VARIANT_NAME(conv_winograd_method)
 #define plan_stack VARIANT_NAME(conv_plan_stack)
 
-extern const struct method direct_method;
+extern const struct method direct_method, winograd_method;
 
 /* Fills the totals, and `layers` unless that is NULL. */
 void plan_stack(const struct conv_stack *stack, struct stack_plan *totals, struct layer_plan *layers);

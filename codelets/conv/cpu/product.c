@@ -12,6 +12,7 @@ struct strip {
     int64_t first_row, tiles, first_column;
     int64_t last_lanes; /* columns in the last vector */
     const float *b;
+    float *c;
 };
 
 INLINE int most_rows(bool adjacent_rows, int vectors)
@@ -73,7 +74,7 @@ INLINE void run_strip(bool adjacent_rows, int rows, int vectors, const struct co
     for (int64_t tile = 0, row = strip->first_row; tile < strip->tiles; tile++, row += rows) {
         vector sums[MAX_ROWS][MAX_PANEL_VECTORS];
         sum_tile(adjacent_rows, rows, vectors, p, p->a + row * p->a_row_step, strip->b, sums);
-        float *c = p->c + row * p->c_row_step + strip->first_column;
+        float *c = strip->c + row * p->c_row_step;
         if (p->finish.kind == FINISH_STORE)
             finish_tile(FINISH_STORE, rows, vectors, p, strip, sums, c);
         else if (adjacent_rows)
@@ -111,12 +112,14 @@ INLINE void run_product(bool adjacent_rows, const struct conv_product *p)
 {
     const int64_t width = panel_width(p->columns);
     const float *b = p->b;
-    for (int64_t column = 0; column < p->columns; column += width, b += p->b_panel_step) {
+    float *c = p->c;
+    for (int64_t column = 0; column < p->columns;
+         column += width, b += p->b_panel_step, c += p->c_panel_step) {
         const int64_t columns = smaller(width, p->columns - column);
         const int vectors = divide_up(columns, LANES);
         const int64_t tiles = divide_up(p->rows, most_rows(adjacent_rows, vectors));
         const int64_t rows = p->rows / tiles, taller = p->rows % tiles;
-        struct strip strip = {0, tiles - taller, column, columns - (vectors - 1) * LANES, b};
+        struct strip strip = {0, tiles - taller, column, columns - (vectors - 1) * LANES, b, c};
         strips[vectors - 1][rows - 1][adjacent_rows](p, &strip);
         if (taller) {
             strip.first_row = strip.tiles * rows;

@@ -14,7 +14,7 @@ struct conv_product {
     float *c;
     int64_t a_row_step, a_run_step, a_step;
     int64_t b_panel_step, b_run_step, b_step;
-    int64_t c_row_step;
+    int64_t c_panel_step, c_row_step;
     struct finish finish;
 };
 
