@@ -7,6 +7,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#pragma weak conv_accelerator_backend
+
 static yoke_status check_alpha(const yoke_network *network)
 {
     const yoke_split_options options = {.fix_alpha = network->options.fix_alpha,

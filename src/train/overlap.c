@@ -46,6 +46,7 @@ yoke_status overlap_open(yoke_trainer *trainer)
         sums[i] = (struct layer_sum){.index = i, .range = {end, count}};
         layers[i] = (yoke_exchange_layer){on_host(&trainer->optimiser.gradient) + end, count};
     }
+    trainer->tag = comm_make_tag(runtime_comm(network->runtime));
     const yoke_exchange_options options = {exchange_mode(trainer->options.parallel), trainer->options.fusion};
     YOKE_TRY(yoke_exchange_create(network->runtime, layers, depth, &options, &trainer->exchange));
     trainer->report.exchange = yoke_exchange_get_report(trainer->exchange);
@@ -54,8 +55,7 @@ yoke_status overlap_open(yoke_trainer *trainer)
 
 void overlap_close(yoke_trainer *trainer)
 {
-    if (trainer->exchange)
-        yoke_exchange_destroy(trainer->exchange);
+    yoke_exchange_destroy(trainer->exchange);
     free(trainer->sums);
 }
 
@@ -126,41 +126,40 @@ static void submit_sums(struct step *step, int index, struct starpu_task *gate)
     }
 }
 
-/* StarPU frees a task that has run, so each is submitted only when its successors have named it. That makes the
- * graph grow from the last task to the first. */
+static void submit_all(struct cut *cut, struct starpu_task **tasks, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++)
+        cut_submit(cut, tasks[i]);
+}
+
+/* StarPU frees a task that has run, so each is kept back until its successors have named it. */
 static void submit_graph(struct step *step)
 {
     struct cut *cut = &step->cut;
     const int64_t whole = cut->count - step->held;
-    struct starpu_task *later[step->held + 1], *gate = NULL; /* of the layer that goes back next */
-    for (int index = step->trainer->network->depth - 1; index >= 0; index--) {
-        struct starpu_task *later_gate = gate;
-        gate = starpu_task_create();
-        gate->name = "layer_done";
-        submit_sums(step, index, gate);
-        if (later_gate) {
-            starpu_task_declare_deps_array(later_gate, 1, &gate);
-            cut_submit(cut, later_gate);
-        }
-        for (int64_t i = 0; i < step->held; i++) {
-            struct starpu_task *task = cut_task(cut, whole + i, &backward_layer_codelet);
-            starpu_task_declare_deps_array(gate, 1, &task);
-            if (later_gate) {
-                starpu_task_declare_deps_array(later[i], 1, &task);
-                cut_submit(cut, later[i]);
-            }
-            later[i] = task;
-        }
-    }
+    struct starpu_task *tasks[cut->count + 1], **held = tasks + whole, *next[step->held + 1], *gate = NULL;
     for (int64_t i = 0; i < cut->count; i++) {
-        struct starpu_task *task = cut_task(cut, i, i < whole ? &learn_codelet : &forward_codelet);
-        task->priority = i < whole;
-        starpu_task_declare_deps_array(i < whole ? gate : later[i - whole], 1, &task);
-        if (i >= whole)
-            cut_submit(cut, later[i - whole]);
-        cut_submit(cut, task);
+        tasks[i] = cut_task(cut, i, i < whole ? &learn_codelet : &forward_codelet);
+        tasks[i]->priority = i < whole;
     }
-    cut_submit(cut, gate);
+    for (int index = 0; index < step->trainer->network->depth; index++) {
+        struct starpu_task **before = gate ? &gate : tasks, *next_gate = starpu_task_create();
+        const int64_t before_count = gate ? 1 : whole;
+        next_gate->name = "layer_done";
+        for (int64_t i = 0; i < step->held; i++) {
+            next[i] = cut_task(cut, whole + i, &backward_layer_codelet);
+            starpu_task_declare_deps_array(next[i], 1, &held[i]);
+        }
+        starpu_task_declare_deps_array(next_gate, step->held, next);
+        starpu_task_declare_deps_array(next_gate, before_count, before);
+        submit_all(cut, before, before_count);
+        submit_all(cut, held, step->held);
+        memcpy(held, next, step->held * sizeof *held);
+        gate = next_gate;
+        submit_sums(step, index, gate);
+    }
+    submit_all(cut, held, step->held);
+    submit_all(cut, &gate, gate != NULL);
 }
 
 yoke_status overlap_run(struct step *step, bool are_done)

@@ -17,15 +17,15 @@ enum direction { FORWARD, BACKWARD, DIRECTIONS };
 
 /* One piece's way through this rank in one direction. */
 struct leg {
-    struct comm_request *receiving, *sending;
+    struct comm_request *message; /* that brings it, and later the one that takes it on */
     atomic_bool is_computed;
 };
 
 struct pipeline {
     int stages;
     struct buffer messages;
+    int64_t largest_floats; /* that the legs' requests can carry */
     struct leg legs[DIRECTIONS][MAX_PIECES];
-    int64_t starts[]; /* for comm_start_exchange: those of a message, and then zeros */
 };
 
 /* ---- Dealing the layers ---- */
@@ -77,10 +77,30 @@ static int upstream(const struct step *step, enum direction direction)
     return rank < step->trainer->pipeline->stages ? rank : -1;
 }
 
-/* Messages are counted in doubles. */
-static int64_t message_floats(int64_t samples, int64_t sample_floats)
+static void release_requests(struct pipeline *pipeline)
 {
-    return 2 * divide_up(samples * sample_floats, 2);
+    for (int i = 0; i < DIRECTIONS * MAX_PIECES; i++) {
+        struct leg *leg = &pipeline->legs[i / MAX_PIECES][i % MAX_PIECES];
+        comm_release(leg->message, NULL);
+        leg->message = NULL;
+    }
+}
+
+static yoke_status reserve_requests(const struct step *step, int64_t floats)
+{
+    struct pipeline *pipeline = step->trainer->pipeline;
+    if (floats > pipeline->largest_floats) {
+        release_requests(pipeline);
+        pipeline->largest_floats = floats;
+    }
+    for (int64_t i = 0; i < DIRECTIONS * step->cut.count; i++) {
+        struct leg *leg = &pipeline->legs[i % DIRECTIONS][i / DIRECTIONS];
+        if (!leg->message)
+            leg->message = comm_batch_create(comm_of(step), 1, pipeline->largest_floats * sizeof(float));
+        if (!leg->message)
+            return YOKE_FAIL(YOKE_ERROR_SYSTEM, "no memory for the pipeline's messages");
+    }
+    return YOKE_OK;
 }
 
 static yoke_status give_messages(struct step *step)
@@ -88,8 +108,8 @@ static yoke_status give_messages(struct step *step)
     const struct cut *cut = &step->cut;
     const struct sized_stack *sized = &step->own->sized;
     const int64_t most = divide_up(step->batch, cut->count);
-    const int64_t in = upstream(step, FORWARD) < 0 ? 0 : message_floats(most, sized->input_floats);
-    const int64_t out = upstream(step, BACKWARD) < 0 ? 0 : message_floats(most, sized->output_floats);
+    const int64_t in = upstream(step, FORWARD) < 0 ? 0 : most * sized->input_floats;
+    const int64_t out = upstream(step, BACKWARD) < 0 ? 0 : most * sized->output_floats;
     struct buffer *room = &step->trainer->pipeline->messages;
     YOKE_TRY(buffer_reserve(NULL, room, 2 * (in + out) * cut->count));
     for (int64_t i = 0; i < cut->count; i++) {
@@ -101,7 +121,7 @@ static yoke_status give_messages(struct step *step)
         piece->outputs = out ? at + 2 * in : NULL;
         piece->output_gradient = out ? at + 2 * in + out : NULL;
     }
-    return YOKE_OK;
+    return reserve_requests(step, larger(in, out));
 }
 
 yoke_status pipeline_prepare(struct step *step)
@@ -110,7 +130,7 @@ yoke_status pipeline_prepare(struct step *step)
     yoke_network *network = trainer->network;
     const struct comm *comm = comm_of(step);
     if (!trainer->pipeline)
-        trainer->pipeline = calloc(1, sizeof *trainer->pipeline + 2 * (comm->size + 1) * sizeof(int64_t));
+        trainer->pipeline = calloc(1, sizeof *trainer->pipeline);
     if (!trainer->pipeline)
         return YOKE_FAIL(YOKE_ERROR_SYSTEM, "no memory for the pipeline");
     const int stages = trainer->pipeline->stages = (int)smaller(comm->size, network->depth);
@@ -131,46 +151,29 @@ yoke_status pipeline_prepare(struct step *step)
 
 void pipeline_destroy(struct pipeline *pipeline)
 {
-    if (pipeline)
-        buffer_release(NULL, &pipeline->messages);
+    if (!pipeline)
+        return;
+    release_requests(pipeline);
+    buffer_release(NULL, &pipeline->messages);
     free(pipeline);
 }
 
 /* ---- Running ---- */
 
-/* The other rank is waiting, so a message that finds no memory is tried until it does. */
-static struct comm_request *start_message(struct step *step, int rank, bool sending, const float *values,
-                                          int64_t floats)
-{
-    struct comm *comm = comm_of(step);
-    int64_t *starts = step->trainer->pipeline->starts, *nothing = starts + comm->size + 1;
-    for (int i = 0; i <= comm->size; i++)
-        starts[i] = i > rank ? floats / 2 : 0;
-    struct comm_request *request = NULL;
-    while (rank >= 0 && !request)
-        request = sending ? comm_start_exchange(comm, (const double *)values, starts, NULL, nothing)
-                          : comm_start_exchange(comm, NULL, nothing, (double *)values, starts);
-    return request;
-}
-
-static struct comm_request *start_leg_message(struct step *step, enum direction direction, int64_t index,
-                                              bool sending)
+static void start_message(struct step *step, enum direction direction, int64_t index, bool sending)
 {
     const struct piece *piece = &step->cut.pieces[index];
-    const struct sized_stack *sized = &step->own->sized;
     const bool at_outputs = (direction == FORWARD) == sending;
-    const float *values = direction == FORWARD ? (sending ? piece->outputs : piece->inputs)
-                                               : (sending ? piece->input_gradient : piece->output_gradient);
-    return start_message(
-        step, upstream(step, at_outputs ? BACKWARD : FORWARD), sending, values,
-        message_floats(piece->samples.count, at_outputs ? sized->output_floats : sized->input_floats));
-}
-
-static bool has_ended(struct comm_request **request)
-{
-    if (*request && comm_test(*request))
-        *request = NULL;
-    return !*request;
+    const int rank = upstream(step, at_outputs ? BACKWARD : FORWARD), tag = step->trainer->tag;
+    if (rank < 0)
+        return;
+    const int64_t floats = at_outputs ? step->own->sized.output_floats : step->own->sized.input_floats;
+    const int64_t bytes = piece->samples.count * floats * sizeof(float);
+    struct comm_request *message = step->trainer->pipeline->legs[direction][index].message;
+    if (sending)
+        comm_batch_send(message, rank, tag, at_outputs ? piece->outputs : piece->input_gradient, bytes);
+    else
+        comm_batch_receive(message, rank, tag, (void *)(at_outputs ? piece->output_gradient : piece->inputs), bytes);
 }
 
 static void mark_computed(void *leg)
@@ -210,13 +213,13 @@ static void advance(struct step *step, enum direction direction, struct progress
     struct pipeline *pipeline = step->trainer->pipeline;
     struct leg *legs = pipeline->legs[direction];
     for (int64_t i; (i = progress->started) < step->cut.count; progress->started++) {
-        if ((direction == BACKWARD && !pipeline->legs[FORWARD][i].is_computed) || !has_ended(&legs[i].receiving))
+        if ((direction == BACKWARD && !pipeline->legs[FORWARD][i].is_computed) || !comm_batch_test(legs[i].message))
             break;
         start_task(step, direction, i, &legs[i]);
     }
     for (int64_t i; (i = progress->sent) < progress->started && legs[i].is_computed; progress->sent++)
-        legs[i].sending = start_leg_message(step, direction, i, true);
-    while (progress->delivered < progress->sent && has_ended(&legs[progress->delivered].sending))
+        start_message(step, direction, i, true);
+    while (progress->delivered < progress->sent && comm_batch_test(legs[progress->delivered].message))
         progress->delivered++;
 }
 
@@ -224,9 +227,10 @@ void pipeline_run(struct step *step)
 {
     const int64_t count = step->cut.count;
     for (int direction = 0; direction < DIRECTIONS; direction++)
-        for (int64_t i = 0; i < count; i++)
-            step->trainer->pipeline->legs[direction][i] =
-                (struct leg){.receiving = start_leg_message(step, direction, i, false)};
+        for (int64_t i = 0; i < count; i++) {
+            step->trainer->pipeline->legs[direction][i].is_computed = false;
+            start_message(step, direction, i, false);
+        }
     struct progress progress[DIRECTIONS] = {0};
     while (progress[FORWARD].delivered < count || progress[BACKWARD].delivered < count) {
         advance(step, FORWARD, &progress[FORWARD]);

@@ -24,6 +24,7 @@ struct yoke_trainer {
     yoke_exchange *exchange;
     struct layer_sum *sums;
     struct pipeline *pipeline;
+    int tag; /* of its messages */
 };
 
 struct step {
