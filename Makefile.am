@@ -43,6 +43,7 @@ include src/comm/local.mk
 include src/exchange/local.mk
 include src/infer/local.mk
 include src/sparse/local.mk
+include src/train/local.mk
 include codelets/local.mk
 include apps/local.mk
 include apps/heat/local.mk
@@ -54,6 +55,7 @@ include tests/io/local.mk
 include tests/commands/local.mk
 include tests/infer/local.mk
 include tests/sparse/local.mk
+include tests/train/local.mk
 include tests/ranks/local.mk
 include tests/exchange/local.mk
 endif

@@ -26,3 +26,4 @@ EMBED = $(AM_V_GEN)$(MKDIR_P) $(@D) && cat $^ | od -An -v -tx1 | sed "s/ \(..\)/
 include codelets/conv/cpu/local.mk
 include codelets/sparse/local.mk
 include codelets/transformer/local.mk
+include codelets/conv/local.mk

@@ -5,3 +5,6 @@ examples_velocity_field_LDADD = libyoke.la libyoke-sched.la
 noinst_PROGRAMS += examples/own_solver examples/solve
 examples_own_solver_LDADD = libyoke.la libyoke-sched.la $(STARPU_LIBS)
 examples_solve_LDADD = libyoke.la libyoke-sched.la
+
+noinst_PROGRAMS += examples/train
+examples_train_LDADD = libyoke.la libyoke-sched.la
