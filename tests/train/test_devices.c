@@ -100,12 +100,12 @@ static void optimisers_follow_pytorch(void **devices)
         const char *name;
         yoke_trainer_options options;
     } optimisers[] = {
-        {"adam", {YOKE_ADAM}},
-        {"tuned_adam", {YOKE_ADAM, .first_decay = 0.5, .second_decay = 0.9, .epsilon = 1e-3}},
-        {"sgd", {YOKE_SGD}},
-        {"momentum", {YOKE_SGD, .momentum = 0.9}},
-        {"adagrad", {YOKE_ADAGRAD}},
-        {"rmsprop", {YOKE_RMSPROP}},
+        {"adam", {.optimiser = YOKE_ADAM}},
+        {"tuned_adam", {.optimiser = YOKE_ADAM, .first_decay = 0.5, .second_decay = 0.9, .epsilon = 1e-3}},
+        {"sgd", {.optimiser = YOKE_SGD}},
+        {"momentum", {.optimiser = YOKE_SGD, .momentum = 0.9}},
+        {"adagrad", {.optimiser = YOKE_ADAGRAD}},
+        {"rmsprop", {.optimiser = YOKE_RMSPROP}},
     };
     struct session session = open_on(*devices, &odd, NULL);
     for (size_t i = 0; i < sizeof optimisers / sizeof *optimisers; i++) {
