@@ -47,7 +47,7 @@ static void release_workspace(struct accelerator *accelerator, struct workspace 
     struct buffer *const buffers[] = {&workspace->scratch, &workspace->gradient, &workspace->inputs,
                                       &workspace->targets, &workspace->outputs,  &workspace->input_gradient};
     for (size_t i = 0; i < sizeof buffers / sizeof *buffers; i++)
-        buffer_release(accelerator, buffers[i]);
+        buffer_free(accelerator, buffers[i]);
 }
 
 void worker_close(struct crew *crew, int id)
@@ -57,9 +57,9 @@ void worker_close(struct crew *crew, int id)
     release_workspace(accelerator, &worker->workspace);
     for (int64_t pass = 0; pass < crew->held_passes; pass++)
         release_workspace(accelerator, &crew->held[pass * crew->places + worker->place]);
-    buffer_release(NULL, &worker->staging);
-    buffer_release(accelerator, &crew->parameters.now.copies[worker->place]);
-    buffer_release(accelerator, &crew->parameters.next.copies[worker->place]);
+    buffer_free(NULL, &worker->staging);
+    buffer_free(accelerator, &crew->parameters.now.copies[worker->place]);
+    buffer_free(accelerator, &crew->parameters.next.copies[worker->place]);
     if (accelerator)
         accelerator->driver->close(accelerator);
 }
@@ -109,7 +109,7 @@ void station_close(struct crew *crew, struct sized_stack *sized, int id)
 {
     const struct conv_worker *worker = &crew->workers[id];
     struct conv_station *station = &sized->stations[id];
-    buffer_release(worker->accelerator, &sized->packed[worker->place].buffer);
+    buffer_free(worker->accelerator, &sized->packed[worker->place].buffer);
     if (station->backend)
         station->backend->close(station);
 }
@@ -156,7 +156,7 @@ void data_release(struct conv_data *data, struct conv_worker *worker)
     if (worker->place == HOST)
         return;
     worker->resident_floats -= data_floats(data, worker->place);
-    buffer_release(worker->accelerator, &data->inputs.copies[worker->place]);
-    buffer_release(worker->accelerator, &data->targets.copies[worker->place]);
+    buffer_free(worker->accelerator, &data->inputs.copies[worker->place]);
+    buffer_free(worker->accelerator, &data->targets.copies[worker->place]);
     data->is_streamed[worker->place] = true;
 }

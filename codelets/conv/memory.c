@@ -9,7 +9,7 @@ yoke_status buffer_reserve(struct accelerator *accelerator, struct buffer *buffe
 {
     if (floats <= buffer->floats)
         return YOKE_OK;
-    buffer_release(accelerator, buffer);
+    buffer_free(accelerator, buffer);
     const size_t bytes = floats * sizeof(float);
     YOKE_TRY(accelerator ? accelerator->driver->allocate(accelerator, bytes, &buffer->values)
                          : host_allocate(bytes, &buffer->values));
@@ -17,7 +17,7 @@ yoke_status buffer_reserve(struct accelerator *accelerator, struct buffer *buffe
     return YOKE_OK;
 }
 
-void buffer_release(struct accelerator *accelerator, struct buffer *buffer)
+void buffer_free(struct accelerator *accelerator, struct buffer *buffer)
 {
     if (buffer->floats > 0)
         (accelerator ? accelerator->driver->release : host_release)(buffer->values);

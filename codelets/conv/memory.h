@@ -20,7 +20,7 @@ struct buffer {
 
 /* A NULL accelerator means the host. Growing loses the contents. */
 yoke_status buffer_reserve(struct accelerator *accelerator, struct buffer *buffer, int64_t floats);
-void buffer_release(struct accelerator *accelerator, struct buffer *buffer);
+void buffer_free(struct accelerator *accelerator, struct buffer *buffer);
 /* Reserves, and copies from the host. */
 yoke_status buffer_upload(struct accelerator *accelerator, struct buffer *buffer, const float *values,
                           int64_t floats);

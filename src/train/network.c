@@ -32,7 +32,7 @@ static yoke_status hire_workers(yoke_network *network)
     YOKE_TRY(conv_cpu_backend_choose(&cpu_backend, &network->report.cpu_kernels));
     struct crew *crew = &network->crew;
     crew->workers[STAND_IN].backend = cpu_backend;
-    const bool cpus_only = network->options.fix_alpha && network->options.alpha == 1;
+    const bool cpus_only = !&conv_accelerator_backend || (network->options.fix_alpha && network->options.alpha == 1);
     network->where = cpus_only ? STARPU_CPU : runtime_where(network->runtime);
 
     int count;
@@ -117,6 +117,7 @@ void network_advance(yoke_network *network, int place)
 {
     twins_advance(&network->crew.parameters, place);
     network->crew.version++;
+    network->fingerprint = fingerprint_add(network->fingerprint, 0);
 }
 
 void network_take_fingerprint(yoke_network *network)
@@ -140,7 +141,7 @@ yoke_status network_agree(yoke_network *network, yoke_status status, struct clai
     status = agree_once(network, status, claims, &differing);
     if (differing != MAX_CLAIMS - 1)
         return status;
-    /* Steps leave the fingerprint alone, so some ranks may merely have set the values that all had. */
+    /* Steps only count in the fingerprint, so some ranks may merely have set the values that all had. */
     network_take_fingerprint(network);
     return agree_once(network, YOKE_OK, claims, NULL);
 }

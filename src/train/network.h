@@ -38,7 +38,7 @@ struct yoke_network {
     int64_t piece_capacity;
 
     int64_t parameters;
-    uint64_t fingerprint; /* equal on ranks that started from the same parameters */
+    uint64_t fingerprint; /* of the parameters when they were last set, and the steps since */
     int depth;
     yoke_layer layers[];
 };

@@ -154,7 +154,7 @@ void pipeline_destroy(struct pipeline *pipeline)
     if (!pipeline)
         return;
     release_requests(pipeline);
-    buffer_release(NULL, &pipeline->messages);
+    buffer_free(NULL, &pipeline->messages);
     free(pipeline);
 }
 

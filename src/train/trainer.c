@@ -131,8 +131,8 @@ void yoke_trainer_destroy(yoke_trainer *trainer)
         yoke_runtime_end(network->runtime);
     }
     pipeline_destroy(trainer->pipeline);
-    buffer_release(NULL, &trainer->picks);
-    buffer_release(NULL, &trainer->piece_gradients);
+    buffer_free(NULL, &trainer->picks);
+    buffer_free(NULL, &trainer->piece_gradients);
     free(trainer->parts);
     free(trainer);
 }

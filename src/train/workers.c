@@ -65,7 +65,7 @@ static yoke_status release_mirrors(struct crew *crew, int id, void *context)
 {
     const struct conv_worker *worker = &crew->workers[id];
     for (struct mirror *const *mirror = context; *mirror; mirror++)
-        buffer_release(worker->accelerator, &(*mirror)->copies[worker->place]);
+        buffer_free(worker->accelerator, &(*mirror)->copies[worker->place]);
     return YOKE_OK;
 }
 
