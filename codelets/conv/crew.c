@@ -114,7 +114,7 @@ void station_close(struct crew *crew, struct sized_stack *sized, int id)
         station->backend->close(station);
 }
 
-int64_t worker_pass_samples(const struct conv_worker *worker, const struct sized_stack *sized, bool learning)
+static int64_t pass_samples(const struct conv_worker *worker, const struct sized_stack *sized, bool learning)
 {
     const int64_t limit =
         worker->place == HOST
@@ -126,6 +126,14 @@ int64_t worker_pass_samples(const struct conv_worker *worker, const struct sized
             worker->backend->scratch_floats(&sized->stack, more, learning) > limit)
             break;
     return samples;
+}
+
+void crew_size_passes(const struct crew *crew, struct sized_stack *sized)
+{
+    for (const struct conv_worker *worker = crew->workers; worker <= crew->workers + STAND_IN; worker++)
+        for (int learning = 0; worker->backend && learning < 2; learning++)
+            if (sized->pass_samples[worker->place][learning] == 0)
+                sized->pass_samples[worker->place][learning] = pass_samples(worker, sized, learning);
 }
 
 static int64_t data_floats(const struct conv_data *data, int place)

@@ -46,8 +46,9 @@ struct sized_stack {
     struct conv_station stations[STAND_IN + 1];
     struct {
         struct buffer buffer;
-        _Atomic int64_t version;
+        int64_t version;
     } packed[MAX_PLACES];
+    int64_t pass_samples[MAX_PLACES][2]; /* the most at a time, by whether the pass is learning */
     pthread_mutex_t packing; /* on the host */
 };
 
@@ -58,6 +59,8 @@ struct conv_data {
 };
 
 yoke_status crew_reserve_held(struct crew *crew, int64_t passes);
+/* Sets pass_samples, once the workers are open. */
+void crew_size_passes(const struct crew *crew, struct sized_stack *sized);
 
 /* The rest run on the worker's own thread, if it is an accelerator's. */
 yoke_status worker_open(struct crew *crew, int id);
@@ -67,9 +70,6 @@ yoke_status station_open(struct crew *crew, struct sized_stack *sized, int id);
 /* Opens it, and packs the current parameters unless the place has them. */
 yoke_status station_prepare(struct crew *crew, struct sized_stack *sized, int id);
 void station_close(struct crew *crew, struct sized_stack *sized, int id);
-
-/* The most samples that a worker takes through the stack at once. */
-int64_t worker_pass_samples(const struct conv_worker *worker, const struct sized_stack *sized, bool learning);
 
 /* Uploads the data if need be; false if they do not fit, so that each pass must bring its own samples. */
 bool data_is_resident(struct conv_data *data, struct conv_worker *worker);

@@ -234,7 +234,7 @@ static yoke_status run_leading_passes(const struct turn *turn, struct range *las
     const int64_t passes =
         piece->output_gradient || piece->input_gradient
             ? 1
-            : divide_up(piece->samples.count, worker_pass_samples(turn->worker, turn->sized, turn->job->learning));
+            : divide_up(piece->samples.count, turn->sized->pass_samples[turn->worker->place][turn->job->learning]);
     for (int64_t i = 0;; i++) {
         *last = even_part(piece->samples.count, i, passes);
         last->first += piece->samples.first;

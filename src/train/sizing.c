@@ -69,6 +69,7 @@ static yoke_status create(yoke_network *network, int64_t height, int64_t width, 
     sizing->width = width;
     sizing->layers = layers;
     take_layers(sizing, convs);
+    crew_size_passes(&network->crew, &sizing->sized);
     /* An accelerator compiles kernels when its station opens, so that waits until it has work. */
     yoke_status status = YOKE_OK;
     for (int id = 0; id <= STAND_IN && status == YOKE_OK; id++)

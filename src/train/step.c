@@ -87,9 +87,8 @@ static yoke_status prepare(struct step *step, yoke_dataset *dataset, const int64
 
 static bool fits_one_pass(const struct step *step)
 {
-    const struct crew *crew = &step->trainer->network->crew;
-    for (const struct conv_worker *worker = crew->workers; worker < crew->workers + STAND_IN; worker++)
-        if (worker->accelerator && worker_pass_samples(worker, &step->whole->sized, true) < step->batch)
+    for (int place = HOST + 1; place < step->trainer->network->crew.places; place++)
+        if (step->whole->sized.pass_samples[place][true] < step->batch)
             return false;
     return true;
 }
