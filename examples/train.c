@@ -14,7 +14,8 @@ static float blurred[SAMPLES][SIZE][SIZE], sharp[SAMPLES][SIZE][SIZE];
 static void make_data(void)
 {
     for (int spot = 0; spot < 2 * SAMPLES; spot++) {
-        const int sample = spot / 2, row = 1 + spot * 5 % (SIZE - 2), column = 1 + spot * spot / 7 % (SIZE - 2);
+        const int sample = spot / 2, row = 1 + spot * 5 % (SIZE - 2),
+                  column = 1 + spot * spot / 7 % (SIZE - 2);
         sharp[sample][row][column] += 1;
         for (int i = -1; i <= 1; i++)
             for (int j = -1; j <= 1; j++)
@@ -48,12 +49,13 @@ int main(int argc, char **argv)
     yoke_dataset *dataset = NULL;
     yoke_trainer *trainer = NULL;
     make_data();
-    yoke_status status =
-        yoke_runtime_create(&(yoke_runtime_options){.scheduler = "hybrid-fuse", .join_launcher = true}, &runtime);
+    yoke_status status = yoke_runtime_create(
+        &(yoke_runtime_options){.scheduler = "hybrid-fuse", .join_launcher = true}, &runtime);
     if (status == YOKE_OK)
         status = yoke_network_create(runtime, layers, sizeof layers / sizeof *layers, NULL, &network);
     if (status == YOKE_OK)
-        status = yoke_dataset_create(network, (float *)blurred, (float *)sharp, SAMPLES, SIZE, SIZE, &dataset);
+        status =
+            yoke_dataset_create(network, (float *)blurred, (float *)sharp, SAMPLES, SIZE, SIZE, &dataset);
     if (status == YOKE_OK)
         status = yoke_trainer_create(network, NULL, &trainer); /* Adam, and GradReduce */
     if (status == YOKE_OK)

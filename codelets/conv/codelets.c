@@ -80,10 +80,10 @@ static uint32_t piece_footprint(struct starpu_task *task)
 }
 
 /* Only StarPU's own policies read the model. */
-#define PIECE_CODELET(title, colour, function)                                                        \
-    {                                                                                                 \
-        .name = (title), .color = (colour), ON_ALL(function),                                         \
-        .model = &(struct starpu_perfmodel){                                                          \
+#define PIECE_CODELET(title, colour, function)                                                         \
+    {                                                                                                  \
+        .name = (title), .color = (colour), ON_ALL(function),                                          \
+        .model = &(struct starpu_perfmodel){                                                           \
             .type = STARPU_HISTORY_BASED, .symbol = "yoke_conv_" title, .footprint = piece_footprint}, \
     }
 
@@ -112,7 +112,8 @@ static void run_update(void *buffers[], void *argument)
     struct host_part *part = argument;
     struct conv_job *job = part->job;
     const int id = starpu_worker_get_id();
-    struct conv_station *station = &job->sized->stations[job->crew->workers[id].place == HOST ? id : STAND_IN];
+    struct conv_station *station =
+        &job->sized->stations[job->crew->workers[id].place == HOST ? id : STAND_IN];
     const int64_t end = part->range.first + part->range.count;
     part->is_finite = true;
     for (int64_t at = part->range.first; at < end; at += OPTIMISE_STRIP) {

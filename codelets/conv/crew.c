@@ -8,8 +8,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A core's pass should stay in its cache. */
+/* A core's pass should stay in its cache. But in learning it also lays out and adds a whole gradient, so
+ * there it should be long beside the parameters. */
 #define CORE_PASS_FLOATS (1 << 18)
+#define CORE_LEARNING_FLOATS (3 << 19)
+#define CORE_LEARNING_FLOATS_PER_PARAMETER 12
 /* Larger passes would gain nothing on an accelerator. */
 #define DEVICE_PASS_FLOATS (1 << 29)
 #define MAX_PASS_SAMPLES 4096
@@ -86,7 +89,8 @@ static yoke_status pack(struct crew *crew, struct sized_stack *sized, int id)
     YOKE_TRY(buffer_reserve(worker->accelerator, packed, worker->backend->packed_floats(&sized->stack)));
     YOKE_TRY(mirror_upload(parameters, worker->place, worker->accelerator));
     YOKE_TRY(worker->backend->pack(
-        &sized->stations[id], (struct floats){parameters->copies[worker->place].values, sized->first_parameter},
+        &sized->stations[id],
+        (struct floats){parameters->copies[worker->place].values, sized->first_parameter},
         (struct floats){packed->values, 0}));
     sized->packed[worker->place].version = crew->version;
     return YOKE_OK;
@@ -114,12 +118,17 @@ void station_close(struct crew *crew, struct sized_stack *sized, int id)
         station->backend->close(station);
 }
 
+static int64_t pass_floats(const struct conv_worker *worker, const struct conv_stack *stack, bool learning)
+{
+    if (worker->place != HOST)
+        return smaller(smaller(worker->memory_floats / 8, worker->max_buffer_floats), DEVICE_PASS_FLOATS);
+    return learning ? larger(CORE_LEARNING_FLOATS, CORE_LEARNING_FLOATS_PER_PARAMETER * stack->parameters)
+                    : CORE_PASS_FLOATS;
+}
+
 static int64_t pass_samples(const struct conv_worker *worker, const struct sized_stack *sized, bool learning)
 {
-    const int64_t limit =
-        worker->place == HOST
-            ? CORE_PASS_FLOATS
-            : smaller(smaller(worker->memory_floats / 8, worker->max_buffer_floats), DEVICE_PASS_FLOATS);
+    const int64_t limit = pass_floats(worker, &sized->stack, learning);
     int64_t samples = 1;
     for (int64_t more = 2; more <= MAX_PASS_SAMPLES; samples = more, more *= 2)
         if (more * (sized->input_floats + sized->output_floats) > limit ||

@@ -41,7 +41,7 @@ struct crew {
 /* Some or all of a network's layers, at one frame size. */
 struct sized_stack {
     struct conv_stack stack;
-    int64_t first_parameter;            /* in the network; the stack's own count from here */
+    int64_t first_parameter;             /* in the network; the stack's own count from here */
     int64_t input_floats, output_floats; /* of a sample */
     struct conv_station stations[STAND_IN + 1];
     struct {
@@ -49,7 +49,7 @@ struct sized_stack {
         int64_t version;
     } packed[MAX_PLACES];
     int64_t pass_samples[MAX_PLACES][2]; /* the most at a time, by whether the pass is learning */
-    pthread_mutex_t packing; /* on the host */
+    pthread_mutex_t packing;             /* on the host */
 };
 
 /* Inputs and targets, which an accelerator keeps if it has room. */

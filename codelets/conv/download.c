@@ -25,9 +25,10 @@ static yoke_status from_opencl(struct floats from, int64_t floats, float *to)
 {
     cl_command_queue queue;
     starpu_opencl_get_current_queue(&queue);
-    const cl_int error = floats > 0 ? clEnqueueReadBuffer(queue, from.buffer, CL_TRUE, from.offset * sizeof *to,
-                                                          floats * sizeof *to, to, 0, NULL, NULL)
-                                    : clFinish(queue);
+    const cl_int error = floats > 0
+                             ? clEnqueueReadBuffer(queue, from.buffer, CL_TRUE, from.offset * sizeof *to,
+                                                   floats * sizeof *to, to, 0, NULL, NULL)
+                             : clFinish(queue);
     return error == CL_SUCCESS ? YOKE_OK
                                : YOKE_FAIL(YOKE_ERROR_SYSTEM, "OpenCL could not finish a task: %s (%d)",
                                            starpu_opencl_error_string(error), error);

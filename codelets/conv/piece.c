@@ -105,8 +105,9 @@ static yoke_status find_samples(const struct turn *turn, struct range samples, s
     } else {
         YOKE_TRY(gather(turn, &data->inputs, in, samples, &workspace->inputs, &pass->inputs));
     }
-    return turn->job->compares ? gather(turn, &data->targets, out, samples, &workspace->targets, &pass->targets)
-                               : YOKE_OK;
+    return turn->job->compares
+               ? gather(turn, &data->targets, out, samples, &workspace->targets, &pass->targets)
+               : YOKE_OK;
 }
 
 /* ---- Sums ---- */
@@ -209,7 +210,8 @@ static yoke_status backward(const struct turn *turn, int layers)
     if (!piece->gradient)
         return YOKE_OK;
     const int64_t first = stack->layers[piece->layers_left].first_parameter;
-    YOKE_TRY(collect(turn, (struct range){first, end - first}, piece->is_first_pass, piece->gradient + first));
+    YOKE_TRY(
+        collect(turn, (struct range){first, end - first}, piece->is_first_pass, piece->gradient + first));
     return send_home(turn, pass->input_gradient, pass->samples * turn->sized->input_floats,
                      piece->layers_left == 0 ? piece->input_gradient : NULL);
 }
@@ -234,7 +236,8 @@ static yoke_status run_leading_passes(const struct turn *turn, struct range *las
     const int64_t passes =
         piece->output_gradient || piece->input_gradient
             ? 1
-            : divide_up(piece->samples.count, turn->sized->pass_samples[turn->worker->place][turn->job->learning]);
+            : divide_up(piece->samples.count,
+                        turn->sized->pass_samples[turn->worker->place][turn->job->learning]);
     for (int64_t i = 0;; i++) {
         *last = even_part(piece->samples.count, i, passes);
         last->first += piece->samples.first;

@@ -41,11 +41,12 @@ YOKE_API yoke_status yoke_network_create(yoke_runtime *runtime, const yoke_layer
 /* Reads the layers and the parameters from a file of weights or a checkpoint. */
 YOKE_API yoke_status yoke_network_load(yoke_runtime *runtime, const char *path,
                                        const yoke_network_options *options, yoke_network **network);
-/* Reads parameters for the network's own layers: those that PyTorch saved from the same nn.Sequential, say. */
+/* Reads parameters for the network's own layers: those that PyTorch saved from the same nn.Sequential, say.
+ */
 YOKE_API yoke_status yoke_network_read_parameters(yoke_network *network, const char *path);
 /* Collective; rank 0 writes. `metadata` is key, value, ..., NULL, or is NULL; yoke_tensors_metadata (io.h)
- * reads it back. "format" and keys that start with "yoke." are Yoke's. In PyTorch, the file fits an nn.Sequential in which
- * each convolution is followed by its activation, unless that is the identity. */
+ * reads it back. "format" and keys that start with "yoke." are Yoke's. In PyTorch, the file fits an
+ * nn.Sequential in which each convolution is followed by its activation, unless that is the identity. */
 YOKE_API yoke_status yoke_network_save(yoke_network *network, const char *path, const char *const *metadata);
 /* NULL is allowed, here as for the other objects. */
 YOKE_API void yoke_network_destroy(yoke_network *network);
@@ -111,10 +112,10 @@ YOKE_API yoke_status yoke_trainer_create(yoke_network *network, const yoke_train
                                          yoke_trainer **trainer);
 YOKE_API void yoke_trainer_destroy(yoke_trainer *trainer);
 
-/* Collective. One step at learning rate `rate` on the samples that `batch` lists, which may repeat. `loss` may
- * be NULL, and gets their mean squared error before the step. If that or a gradient is not finite, or a new
- * weight would not be, nothing changes, `loss` is NaN and the status is YOKE_ERROR_NUMERICAL.
- * Put a loop of steps between yoke_runtime_begin and _end, or each pays for waking the workers. */
+/* Collective. One step at learning rate `rate` on the samples that `batch` lists, which may repeat. `loss`
+ * may be NULL, and gets their mean squared error before the step. If that or a gradient is not finite, or a
+ * new weight would not be, nothing changes, `loss` is NaN and the status is YOKE_ERROR_NUMERICAL. Put a loop
+ * of steps between yoke_runtime_begin and _end, or each pays for waking the workers. */
 YOKE_API yoke_status yoke_trainer_step(yoke_trainer *trainer, yoke_dataset *dataset, const int64_t *batch,
                                        int64_t count, double rate, double *loss);
 /* Those of the latest step's loss, summed over the ranks. */

@@ -13,7 +13,8 @@ uint64_t fingerprint_add(uint64_t fingerprint, uint64_t word)
     return x ^ x >> 31;
 }
 
-/* Each word is mixed with its position and the results are added, so that no word waits for the one before. */
+/* Each word is mixed with its position and the results are added, so that no word waits for the one before.
+ */
 uint64_t fingerprint_bytes(uint64_t fingerprint, const void *bytes, size_t count)
 {
     uint64_t sum = count, word;
@@ -27,7 +28,8 @@ uint64_t fingerprint_bytes(uint64_t fingerprint, const void *bytes, size_t count
     return fingerprint_add(fingerprint, sum);
 }
 
-yoke_status ranks_agree(yoke_runtime *runtime, yoke_status status, const struct claims *claims, int *differing)
+yoke_status ranks_agree(yoke_runtime *runtime, yoke_status status, const struct claims *claims,
+                        int *differing)
 {
     struct comm *comm = runtime_comm(runtime);
     if (differing)
@@ -55,8 +57,8 @@ yoke_status ranks_agree(yoke_runtime *runtime, yoke_status status, const struct 
         if (bounds[i + 1][0] != -bounds[i + 1][1]) {
             if (differing)
                 *differing = i;
-            return YOKE_FAIL(YOKE_ERROR_INPUT, "the ranks were given different %s (in %s)", claims->list[i].what,
-                             claims->call);
+            return YOKE_FAIL(YOKE_ERROR_INPUT, "the ranks were given different %s (in %s)",
+                             claims->list[i].what, claims->call);
         }
     return YOKE_OK;
 }

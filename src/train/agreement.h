@@ -26,8 +26,9 @@ struct claims {
     struct claim list[MAX_CLAIMS];
 };
 
-/* Collective. Fails on all ranks if `status` is a failure on any, or if their claims differ. `differing` may be
- * NULL, and gets the first claim that differs or else -1. */
-yoke_status ranks_agree(yoke_runtime *runtime, yoke_status status, const struct claims *claims, int *differing);
+/* Collective. Fails on all ranks if `status` is a failure on any, or if their claims differ. `differing` may
+ * be NULL, and gets the first claim that differs or else -1. */
+yoke_status ranks_agree(yoke_runtime *runtime, yoke_status status, const struct claims *claims,
+                        int *differing);
 
 #endif

@@ -1,4 +1,5 @@
-/* Decides whether an accelerator should take a whole step, although the split would share it with the cores. */
+/* Decides whether an accelerator should take a whole step, although the split would share it with the cores.
+ */
 #include "contest.h"
 
 #include <math.h>

@@ -20,10 +20,12 @@ static yoke_status describe(yoke_dataset *dataset, const float *inputs, const fl
     int64_t height, width;
     YOKE_TRY(yoke_network_output_size(network, dataset->height, dataset->width, &height, &width));
     if (samples < 1 || samples > INT32_MAX)
-        return YOKE_FAIL(YOKE_ERROR_INPUT, "a data set needs 1 to %d samples, not %" PRId64, INT32_MAX, samples);
+        return YOKE_FAIL(YOKE_ERROR_INPUT, "a data set needs 1 to %d samples, not %" PRId64, INT32_MAX,
+                         samples);
     if (!inputs || !targets)
         return YOKE_FAIL(YOKE_ERROR_INPUT, "the array of %s is NULL", inputs ? "targets" : "inputs");
-    dataset->data.inputs = borrow(inputs, samples * network->layers->inputs * dataset->height * dataset->width);
+    dataset->data.inputs =
+        borrow(inputs, samples * network->layers->inputs * dataset->height * dataset->width);
     dataset->data.targets =
         borrow(targets, samples * network->layers[network->depth - 1].outputs * height * width);
     return YOKE_OK;
@@ -94,7 +96,8 @@ static yoke_status evaluate_share(yoke_dataset *dataset, const struct comm *comm
     yoke_network *network = dataset->network;
     const struct range share = even_part(dataset->samples, comm->rank, comm->size);
     struct sizing *sizing;
-    YOKE_TRY(sizing_find(network, dataset->height, dataset->width, (struct range){0, network->depth}, &sizing));
+    YOKE_TRY(
+        sizing_find(network, dataset->height, dataset->width, (struct range){0, network->depth}, &sizing));
     YOKE_TRY(network_fetch_parameters(network));
     struct cut cut;
     cut_begin(&cut, network, sizing);

@@ -24,8 +24,8 @@ struct contents {
     struct stored_tensor *tensors;
 };
 
-/* Lists the layers' tensors and, unless `optimiser` is NULL, its moments. Their values are on the host: in the
- * `next` twins if `are_next`, or else in the `now` twins. */
+/* Lists the layers' tensors and, unless `optimiser` is NULL, its moments. Their values are on the host: in
+ * the `next` twins if `are_next`, or else in the `now` twins. */
 yoke_status contents_list(struct contents *contents, yoke_network *network, struct optimiser *optimiser,
                           bool are_next);
 void contents_free(struct contents *contents);

@@ -14,8 +14,8 @@ static yoke_status check_range(int index, const char *what, int value, int least
 {
     if (value >= least && value <= most)
         return YOKE_OK;
-    return YOKE_FAIL(YOKE_ERROR_INPUT, "layer %d: the %s is %d, but must be from %d to %d", index, what, value,
-                     least, most);
+    return YOKE_FAIL(YOKE_ERROR_INPUT, "layer %d: the %s is %d, but must be from %d to %d", index, what,
+                     value, least, most);
 }
 
 static yoke_status check_layer(int index, const yoke_layer *layer)
@@ -52,8 +52,8 @@ yoke_status layers_check(const yoke_layer *given, int depth, yoke_layer *layers,
     return YOKE_OK;
 }
 
-/* PyTorch draws weights and biases uniformly within 1 / sqrt(fan_in). It takes fan_in from the weights' second
- * dimension, which for a transposed layer is the outputs. */
+/* PyTorch draws weights and biases uniformly within 1 / sqrt(fan_in). It takes fan_in from the weights'
+ * second dimension, which for a transposed layer is the outputs. */
 void layers_initialise(const yoke_layer *layers, int depth, uint64_t seed, float *parameters)
 {
     for (int i = 0; i < depth; i++) {
@@ -69,8 +69,9 @@ uint64_t layers_fingerprint(const yoke_layer *layers, int depth)
 {
     uint64_t fingerprint = 0;
     for (const yoke_layer *layer = layers; layer < layers + depth; layer++)
-        fingerprint = FINGERPRINT(fingerprint, layer->transposed, layer->inputs, layer->outputs, layer->kernel,
-                                  layer->stride, layer->padding, layer->activation, layer->slope);
+        fingerprint =
+            FINGERPRINT(fingerprint, layer->transposed, layer->inputs, layer->outputs, layer->kernel,
+                        layer->stride, layer->padding, layer->activation, layer->slope);
     return fingerprint;
 }
 
@@ -105,7 +106,8 @@ static yoke_status size_layer(const yoke_layer *layer, int64_t height, int64_t w
                      MAX_TENSOR_FLOATS);
 }
 
-yoke_status layers_size(const yoke_layer *layers, int depth, int64_t height, int64_t width, struct conv *convs)
+yoke_status layers_size(const yoke_layer *layers, int depth, int64_t height, int64_t width,
+                        struct conv *convs)
 {
     if (height < 1 || width < 1)
         return YOKE_FAIL(YOKE_ERROR_INPUT, "frames of %" PRId64 " x %" PRId64 " are empty", height, width);
@@ -113,8 +115,8 @@ yoke_status layers_size(const yoke_layer *layers, int depth, int64_t height, int
         if (size_layer(&layers[i], i ? convs[i - 1].out_height : height, i ? convs[i - 1].out_width : width,
                        &convs[i]) != YOKE_OK)
             return YOKE_FAIL(YOKE_ERROR_INPUT,
-                             "frames of %" PRId64 " x %" PRId64 " do not fit the network: layer %d %s", height,
-                             width, (int)i, yoke_error_message());
+                             "frames of %" PRId64 " x %" PRId64 " do not fit the network: layer %d %s",
+                             height, width, (int)i, yoke_error_message());
         convs[i].first_parameter = first_parameter;
     }
     return YOKE_OK;

@@ -16,7 +16,8 @@ void layers_initialise(const yoke_layer *layers, int depth, uint64_t seed, float
 uint64_t layers_fingerprint(const yoke_layer *layers, int depth);
 
 /* Fills `convs` for frames of height x width. */
-yoke_status layers_size(const yoke_layer *layers, int depth, int64_t height, int64_t width, struct conv *convs);
+yoke_status layers_size(const yoke_layer *layers, int depth, int64_t height, int64_t width,
+                        struct conv *convs);
 
 /* For one sample, forward. */
 double conv_multiply_adds(const struct conv *conv);

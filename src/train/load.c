@@ -23,8 +23,8 @@ static yoke_status open_file(const char *path, yoke_tensors **file)
     YOKE_TRY(yoke_tensors_open(path, file));
     const char *version = yoke_tensors_metadata(*file, VERSION_KEY);
     if (version && strcmp(version, FILE_VERSION) != 0)
-        return YOKE_FAIL(YOKE_ERROR_INPUT, "%s: the file has version %s, but this Yoke reads version %s", path,
-                         version, FILE_VERSION);
+        return YOKE_FAIL(YOKE_ERROR_INPUT, "%s: the file has version %s, but this Yoke reads version %s",
+                         path, version, FILE_VERSION);
     return YOKE_OK;
 }
 
@@ -83,8 +83,8 @@ static yoke_status check_layers(const yoke_tensors *file, const char *path, cons
     for (int i = 0; i < depth; i++)
         if (layers_fingerprint(&layers[i], 1) != layers_fingerprint(&network->layers[i], 1))
             return YOKE_FAIL(YOKE_ERROR_INPUT,
-                             "%s: layer %d of the file (%d to %d channels) is not the network's (%d to %d)", path,
-                             i, layers[i].inputs, layers[i].outputs, network->layers[i].inputs,
+                             "%s: layer %d of the file (%d to %d channels) is not the network's (%d to %d)",
+                             path, i, layers[i].inputs, layers[i].outputs, network->layers[i].inputs,
                              network->layers[i].outputs);
     return YOKE_OK;
 }
@@ -125,7 +125,8 @@ static yoke_status load(yoke_runtime *runtime, const yoke_tensors *file, const c
     const char *text = yoke_tensors_metadata(file, LAYERS_KEY);
     if (!text)
         return YOKE_FAIL(YOKE_ERROR_INPUT,
-                         "%s: the file does not describe its layers, so it is not a network that Yoke saved", path);
+                         "%s: the file does not describe its layers, so it is not a network that Yoke saved",
+                         path);
     yoke_layer layers[YOKE_MAX_LAYERS];
     int depth;
     YOKE_TRY(read_layers(text, path, layers, &depth));
@@ -156,10 +157,11 @@ static yoke_status read_checkpoint(const yoke_tensors *file, const char *path, y
     const char *own_optimiser = optimiser_name(trainer->options.optimiser);
     const char *count = yoke_tensors_metadata(file, STEPS_KEY);
     if (!optimiser || !count)
-        return YOKE_FAIL(YOKE_ERROR_INPUT, "%s: the file is no checkpoint, as it has no optimiser's state", path);
+        return YOKE_FAIL(YOKE_ERROR_INPUT, "%s: the file is no checkpoint, as it has no optimiser's state",
+                         path);
     if (strcmp(optimiser, own_optimiser) != 0)
-        return YOKE_FAIL(YOKE_ERROR_INPUT, "%s: the checkpoint is of %s, but the trainer uses %s", path, optimiser,
-                         own_optimiser);
+        return YOKE_FAIL(YOKE_ERROR_INPUT, "%s: the checkpoint is of %s, but the trainer uses %s", path,
+                         optimiser, own_optimiser);
     char *end;
     *steps = strtoll(count, &end, 10);
     if (end == count || *end || *steps < 0 || *steps == INT64_MAX)

@@ -32,7 +32,8 @@ static yoke_status hire_workers(yoke_network *network)
     YOKE_TRY(conv_cpu_backend_choose(&cpu_backend, &network->report.cpu_kernels));
     struct crew *crew = &network->crew;
     crew->workers[STAND_IN].backend = cpu_backend;
-    const bool cpus_only = !&conv_accelerator_backend || (network->options.fix_alpha && network->options.alpha == 1);
+    const bool cpus_only =
+        !&conv_accelerator_backend || (network->options.fix_alpha && network->options.alpha == 1);
     network->where = cpus_only ? STARPU_CPU : runtime_where(network->runtime);
 
     int count;
@@ -126,9 +127,11 @@ void network_take_fingerprint(yoke_network *network)
         fingerprint_bytes(0, on_host(&network->crew.parameters.now), network->parameters * sizeof(float));
 }
 
-static yoke_status agree_once(yoke_network *network, yoke_status status, struct claims *claims, int *differing)
+static yoke_status agree_once(yoke_network *network, yoke_status status, struct claims *claims,
+                              int *differing)
 {
-    claims->list[MAX_CLAIMS - 2] = (struct claim){"layers", layers_fingerprint(network->layers, network->depth)};
+    claims->list[MAX_CLAIMS - 2] =
+        (struct claim){"layers", layers_fingerprint(network->layers, network->depth)};
     claims->list[MAX_CLAIMS - 1] = (struct claim){"parameters or seeds", network->fingerprint};
     return ranks_agree(network->runtime, status, claims, differing);
 }

@@ -1,11 +1,12 @@
 /* A step on several ranks: each layer's sum goes to the exchange while the layers before it are computed.
  *
  * A layer's sum needs every piece. So most pieces go forward and back at once, while their activations are in
- * cache, and the last few are held and go back together, one layer at a time. The bits are the same either way.
+ * cache, and the last few are held and go back together, one layer at a time. The bits are the same either
+ * way.
  *
  *     whole pieces ------------------------.
  *     forward -> backward L-1 -> (gate) -> sums of layer L-1 -> exchange
- *                  `-> backward L-2 -> (gate) -> sums of layer L-2 -> exchange ...                          */
+ *                  `-> backward L-2 -> (gate) -> sums of layer L-2 -> exchange ... */
 #include "trainer.h"
 
 #include "src/comm/comm.h"
@@ -59,7 +60,8 @@ void overlap_close(yoke_trainer *trainer)
     free(trainer->sums);
 }
 
-/* One piece for each worker, or on a slow link enough for their backward pass to last as long as the messages. */
+/* One piece for each worker, or on a slow link enough for their backward pass to last as long as the
+ * messages. */
 static int64_t pieces_to_hold(const struct step *step)
 {
     const yoke_network *network = step->trainer->network;
@@ -67,7 +69,8 @@ static int64_t pieces_to_hold(const struct step *step)
     const int64_t workers = network->cores + network->accelerators;
     const double link_seconds = 2.0 * sizeof(float) * (double)network->parameters / report->bytes_per_second;
     const double share = link_seconds / (BACKWARD_SHARE * (report->seconds - report->exposed_seconds));
-    const int64_t wanted = share > 0 && isfinite(share) ? (int64_t)(fmin(share, 1) * (double)step->cut.count) : 0;
+    const int64_t wanted =
+        share > 0 && isfinite(share) ? (int64_t)(fmin(share, 1) * (double)step->cut.count) : 0;
     return smaller(step->cut.count, (wanted / workers + 1) * workers);
 }
 

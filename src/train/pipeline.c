@@ -1,7 +1,7 @@
 /* Model parallelism: each rank is a stage of consecutive layers, and pieces of the batch flow through them.
  *
- * A piece's activations go to the next rank and their gradients come back. Messages between two ranks match in
- * the order in which they were started, so each direction keeps the pieces' order. */
+ * A piece's activations go to the next rank and their gradients come back. Messages between two ranks match
+ * in the order in which they were started, so each direction keeps the pieces' order. */
 #include "trainer.h"
 
 #include "src/comm/comm.h"
@@ -70,7 +70,8 @@ static struct comm *comm_of(const struct step *step)
     return runtime_comm(step->trainer->network->runtime);
 }
 
-/* The rank from which pieces come in this direction, or to which they go in the other; -1 if there is none. */
+/* The rank from which pieces come in this direction, or to which they go in the other; -1 if there is none.
+ */
 static int upstream(const struct step *step, enum direction direction)
 {
     const int rank = comm_of(step)->rank + (direction == FORWARD ? -1 : 1);
@@ -141,9 +142,9 @@ yoke_status pipeline_prepare(struct step *step)
                          deal_layers(step->whole, comm->rank, stages), &step->own));
     step->cut.job.sized = &step->own->sized;
     step->cut.job.compares = comm->rank == stages - 1;
-    const int64_t pieces = smaller(smaller(step->batch, MAX_PIECES),
-                                   larger(PIECES_PER_STAGE * stages,
-                                          learning_blocks(step->whole, step->batch, step->batch)));
+    const int64_t pieces =
+        smaller(smaller(step->batch, MAX_PIECES),
+                larger(PIECES_PER_STAGE * stages, learning_blocks(step->whole, step->batch, step->batch)));
     YOKE_TRY(cut_plan(&step->cut, step->own, PIPELINE_WORK, (struct range){0, step->batch}, pieces));
     YOKE_TRY(crew_reserve_held(&network->crew, pieces));
     return give_messages(step);
@@ -173,7 +174,8 @@ static void start_message(struct step *step, enum direction direction, int64_t i
     if (sending)
         comm_batch_send(message, rank, tag, at_outputs ? piece->outputs : piece->input_gradient, bytes);
     else
-        comm_batch_receive(message, rank, tag, (void *)(at_outputs ? piece->output_gradient : piece->inputs), bytes);
+        comm_batch_receive(message, rank, tag, (void *)(at_outputs ? piece->output_gradient : piece->inputs),
+                           bytes);
 }
 
 static void mark_computed(void *leg)
@@ -213,7 +215,8 @@ static void advance(struct step *step, enum direction direction, struct progress
     struct pipeline *pipeline = step->trainer->pipeline;
     struct leg *legs = pipeline->legs[direction];
     for (int64_t i; (i = progress->started) < step->cut.count; progress->started++) {
-        if ((direction == BACKWARD && !pipeline->legs[FORWARD][i].is_computed) || !comm_batch_test(legs[i].message))
+        if ((direction == BACKWARD && !pipeline->legs[FORWARD][i].is_computed) ||
+            !comm_batch_test(legs[i].message))
             break;
         start_task(step, direction, i, &legs[i]);
     }

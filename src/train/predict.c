@@ -28,7 +28,8 @@ static yoke_status predict(yoke_network *network, const float *inputs, int64_t s
     YOKE_TRY(network_fetch_parameters(network));
     struct cut cut;
     cut_begin(&cut, network, sizing);
-    YOKE_TRY(cut_plan(&cut, sizing, FORWARD_WORK, (struct range){0, samples}, forward_blocks(sizing, samples)));
+    YOKE_TRY(
+        cut_plan(&cut, sizing, FORWARD_WORK, (struct range){0, samples}, forward_blocks(sizing, samples)));
     for (int64_t i = 0; i < cut.count; i++) {
         struct piece *piece = &cut.pieces[i];
         piece->inputs = inputs + piece->samples.first * sizing->sized.input_floats;

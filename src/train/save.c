@@ -27,7 +27,8 @@ yoke_status contents_list(struct contents *contents, yoke_network *network, stru
                           bool are_next)
 {
     const int most = 2 * network->depth + 2;
-    *contents = (struct contents){0, calloc(most, sizeof *contents->entries), calloc(most, sizeof *contents->tensors)};
+    *contents = (struct contents){0, calloc(most, sizeof *contents->entries),
+                                  calloc(most, sizeof *contents->tensors)};
     if (!contents->entries || !contents->tensors)
         return YOKE_FAIL(YOKE_ERROR_SYSTEM, "no memory for the list of tensors");
     float *values = twin_values(&network->crew.parameters, are_next);
@@ -36,9 +37,10 @@ yoke_status contents_list(struct contents *contents, yoke_network *network, stru
         const int in = layer->inputs, out = layer->outputs, kernel = layer->kernel;
         char prefix[16];
         snprintf(prefix, sizeof prefix, "%d.", module);
-        add_tensor(contents, prefix, "weight",
-                   (yoke_shape){4, {layer->transposed ? in : out, layer->transposed ? out : in, kernel, kernel}},
-                   values);
+        add_tensor(
+            contents, prefix, "weight",
+            (yoke_shape){4, {layer->transposed ? in : out, layer->transposed ? out : in, kernel, kernel}},
+            values);
         add_tensor(contents, prefix, "bias", (yoke_shape){1, {out}}, values + conv_weight_count(layer));
         values += layer_parameters(layer);
         module += layer->activation == YOKE_IDENTITY ? 1 : 2;
@@ -72,7 +74,8 @@ static yoke_status count_metadata(const char *path, const char *const *metadata,
     for (*strings = 0; metadata && metadata[*strings]; *strings += 2) {
         const char *key = metadata[*strings];
         if (strncmp(key, "yoke.", strlen("yoke.")) == 0 || strcmp(key, "format") == 0)
-            return YOKE_FAIL(YOKE_ERROR_INPUT, "%s: the metadata key '%s' is kept for Yoke's own use", path, key);
+            return YOKE_FAIL(YOKE_ERROR_INPUT, "%s: the metadata key '%s' is kept for Yoke's own use", path,
+                             key);
         if (!metadata[*strings + 1])
             return YOKE_FAIL(YOKE_ERROR_INPUT, "%s: the metadata key '%s' has no value", path, key);
     }
@@ -94,7 +97,8 @@ static yoke_status write_contents(struct contents *contents, const yoke_network 
                                                    LAYERS_KEY,
                                                    layers,
                                                    trainer ? OPTIMISER_KEY : NULL,
-                                                   trainer ? optimiser_name(trainer->options.optimiser) : NULL,
+                                                   trainer ? optimiser_name(trainer->options.optimiser)
+                                                           : NULL,
                                                    STEPS_KEY,
                                                    steps};
     const char **all = malloc(strings * sizeof *all + sizeof own);

@@ -1,4 +1,5 @@
-/* One step of training: checks it, cuts the batch, and runs the graph that suits the devices and the ranks. */
+/* One step of training: checks it, cuts the batch, and runs the graph that suits the devices and the ranks.
+ */
 #include "trainer.h"
 
 #include "src/comm/comm.h"
@@ -30,7 +31,8 @@ static yoke_status take_batch(yoke_trainer *trainer, const yoke_dataset *dataset
     for (int64_t i = 0; i < count; i++) {
         if (batch[i] < 0 || batch[i] >= dataset->samples)
             return YOKE_FAIL(YOKE_ERROR_INPUT,
-                             "entry %" PRId64 " of the batch is %" PRId64 ", but the samples are 0 to %" PRId64,
+                             "entry %" PRId64 " of the batch is %" PRId64
+                             ", but the samples are 0 to %" PRId64,
                              i, batch[i], dataset->samples - 1);
         ((int32_t *)trainer->picks.values)[i] = (int32_t)batch[i];
     }
@@ -57,10 +59,11 @@ static yoke_status prepare(struct step *step, yoke_dataset *dataset, const int64
     yoke_trainer *trainer = step->trainer;
     yoke_network *network = trainer->network;
     if (!(rate >= 0 && isfinite(rate)))
-        return YOKE_FAIL(YOKE_ERROR_INPUT, "the learning rate is %g, but must be finite and not negative", rate);
+        return YOKE_FAIL(YOKE_ERROR_INPUT, "the learning rate is %g, but must be finite and not negative",
+                         rate);
     YOKE_TRY(take_batch(trainer, dataset, batch, step->batch));
-    YOKE_TRY(
-        sizing_find(network, dataset->height, dataset->width, (struct range){0, network->depth}, &step->whole));
+    YOKE_TRY(sizing_find(network, dataset->height, dataset->width, (struct range){0, network->depth},
+                         &step->whole));
     trainer->optimiser.update = trainer_update(trainer, rate);
 
     struct conv_job *job = &step->cut.job;
@@ -135,7 +138,8 @@ static yoke_status step_alone(struct step *step, struct outcome *outcome)
     while (!is_done)
         runtime_take_turn(network->runtime);
     YOKE_TRY(cut_finish(&step->cut));
-    *outcome = (struct outcome){network->crew.workers[whole.piece.worker].place, whole.piece.squared_error, true};
+    *outcome =
+        (struct outcome){network->crew.workers[whole.piece.worker].place, whole.piece.squared_error, true};
     return YOKE_OK;
 }
 
@@ -175,16 +179,16 @@ static yoke_status agree_on_step(const struct step *step, yoke_status status, co
     struct claims claims = {.call = "yoke_trainer_step"};
     if (status == YOKE_OK && trainer->exchange) {
         claims.list[0] = (struct claim){"data sets", dataset->fingerprint};
-        claims.list[1] =
-            (struct claim){"batches", fingerprint_bytes(0, trainer->picks.values, step->batch * sizeof(int32_t))};
+        claims.list[1] = (struct claim){
+            "batches", fingerprint_bytes(0, trainer->picks.values, step->batch * sizeof(int32_t))};
         claims.list[2] =
             (struct claim){"learning rates or step counts", FINGERPRINT(0, rate, trainer->report.steps)};
     }
     return network_agree(trainer->network, status, &claims);
 }
 
-static yoke_status take_step(yoke_trainer *trainer, yoke_dataset *dataset, const int64_t *batch, int64_t count,
-                             double rate, double *loss)
+static yoke_status take_step(yoke_trainer *trainer, yoke_dataset *dataset, const int64_t *batch,
+                             int64_t count, double rate, double *loss)
 {
     struct step step = {.trainer = trainer, .batch = count};
     YOKE_TRY(agree_on_step(&step, prepare(&step, dataset, batch, rate), dataset, rate));
@@ -201,7 +205,8 @@ static yoke_status take_step(yoke_trainer *trainer, yoke_dataset *dataset, const
     /* All ranks have the same sums, and so reach the same verdict. */
     if (!outcome.is_finite || !isfinite(outcome.squared_error))
         return YOKE_FAIL(YOKE_ERROR_NUMERICAL,
-                         "step %" PRId64 " gave a loss, a gradient or a weight that is not finite, so the weights "
+                         "step %" PRId64
+                         " gave a loss, a gradient or a weight that is not finite, so the weights "
                          "were left as they were: look for NaNs in the data, or lower the learning rate",
                          trainer->report.steps + 1);
     trainer_advance(trainer, outcome.place);
@@ -210,8 +215,8 @@ static yoke_status take_step(yoke_trainer *trainer, yoke_dataset *dataset, const
     return YOKE_OK;
 }
 
-yoke_status yoke_trainer_step(yoke_trainer *trainer, yoke_dataset *dataset, const int64_t *batch, int64_t count,
-                              double rate, double *loss)
+yoke_status yoke_trainer_step(yoke_trainer *trainer, yoke_dataset *dataset, const int64_t *batch,
+                              int64_t count, double rate, double *loss)
 {
     double mean = NAN;
     yoke_status status = yoke_runtime_begin(trainer->network->runtime);

@@ -45,7 +45,8 @@ struct update trainer_update(const yoke_trainer *trainer, double rate)
     }
 }
 
-static yoke_status settle(const char *optimiser, const char *name, bool is_used, double otherwise, double *value)
+static yoke_status settle(const char *optimiser, const char *name, bool is_used, double otherwise,
+                          double *value)
 {
     if (!is_used && *value != 0)
         return YOKE_FAIL(YOKE_ERROR_INPUT, "%s has no %s: leave it at 0", optimiser, name);
@@ -70,7 +71,7 @@ static yoke_status settle_options(yoke_trainer_options *options)
     return settle(name, "epsilon", kind != YOKE_SGD, optimisers[kind].epsilon, &options->epsilon);
 }
 
-#define MOMENT_MIRRORS(optimiser)                                                                     \
+#define MOMENT_MIRRORS(optimiser)                                                                        \
     &(optimiser)->first_moments.now, &(optimiser)->first_moments.next, &(optimiser)->second_moments.now, \
         &(optimiser)->second_moments.next
 
@@ -140,9 +141,9 @@ void yoke_trainer_destroy(yoke_trainer *trainer)
 yoke_status trainer_fetch(yoke_trainer *trainer)
 {
     struct optimiser *optimiser = &trainer->optimiser;
-    return network_fetch(trainer->network,
-                         (struct mirror *[]){&trainer->network->crew.parameters.now,
-                                             &optimiser->first_moments.now, &optimiser->second_moments.now, NULL});
+    return network_fetch(trainer->network, (struct mirror *[]){&trainer->network->crew.parameters.now,
+                                                               &optimiser->first_moments.now,
+                                                               &optimiser->second_moments.now, NULL});
 }
 
 void trainer_advance(yoke_trainer *trainer, int place)
@@ -160,7 +161,8 @@ yoke_status yoke_trainer_get_gradients(yoke_trainer *trainer, float *values)
     if (!trainer->has_gradients)
         return YOKE_FAIL(YOKE_ERROR_INPUT, "there are no gradients until a step has computed them");
     YOKE_TRY(yoke_runtime_begin(network->runtime));
-    const yoke_status status = network_fetch(network, (struct mirror *[]){&trainer->optimiser.gradient, NULL});
+    const yoke_status status =
+        network_fetch(network, (struct mirror *[]){&trainer->optimiser.gradient, NULL});
     yoke_runtime_end(network->runtime);
     if (status == YOKE_OK)
         memcpy(values, on_host(&trainer->optimiser.gradient), network->parameters * sizeof *values);

@@ -50,8 +50,8 @@ yoke_status update_on_host(struct step *step, bool sums, bool *is_finite)
                                     .optimiser = &trainer->optimiser};
     const int count = host_cut(&model, network, trainer->parts);
     for (int i = 0; i < count; i++)
-        failure_record(&job.failure,
-                       runtime_submit(network->runtime, host_task(network, &update_codelet, &trainer->parts[i])));
+        failure_record(&job.failure, runtime_submit(network->runtime,
+                                                    host_task(network, &update_codelet, &trainer->parts[i])));
     runtime_await(network->runtime);
     *is_finite = true;
     for (int i = 0; i < count; i++)

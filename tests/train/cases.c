@@ -69,7 +69,8 @@ float *copy_of(const float *values, int64_t count)
 static float *fill(float *values, uint64_t count, uint64_t salt, double scale)
 {
     for (uint64_t i = 0; i < count; i++)
-        values[i] = (float)(((double)((i * i * 2654435761 + i * 40503 + salt * 7919) % 65521) / 32768 - 1) * scale);
+        values[i] =
+            (float)(((double)((i * i * 2654435761 + i * 40503 + salt * 7919) % 65521) / 32768 - 1) * scale);
     return values;
 }
 
@@ -82,7 +83,8 @@ struct session open_session(yoke_runtime *runtime, const struct problem *problem
                             const yoke_network_options *network_options, const yoke_trainer_options *options)
 {
     struct session session = {.problem = problem};
-    assert_ok(yoke_network_create(runtime, problem->layers, problem->depth, network_options, &session.network));
+    assert_ok(
+        yoke_network_create(runtime, problem->layers, problem->depth, network_options, &session.network));
     session.parameters = yoke_network_parameter_count(session.network);
     float *parameters = session.first_parameters = allocate(session.parameters);
     for (int i = 0; i < problem->depth; i++) {
@@ -96,7 +98,8 @@ struct session open_session(yoke_runtime *runtime, const struct problem *problem
     assert_ok(yoke_network_output_size(session.network, problem->height, problem->width, &height, &width));
     session.input_floats = problem->layers->inputs * problem->height * problem->width;
     session.output_floats = problem->layers[problem->depth - 1].outputs * height * width;
-    const int64_t inputs = problem->samples * session.input_floats, targets = problem->samples * session.output_floats;
+    const int64_t inputs = problem->samples * session.input_floats,
+                  targets = problem->samples * session.output_floats;
     session.inputs = fill(allocate(inputs), inputs, 1, 1);
     session.targets = fill(allocate(targets), targets, 2, 1);
     assert_ok(yoke_dataset_create(session.network, session.inputs, session.targets, problem->samples,
@@ -163,14 +166,16 @@ const char *data_path(const char *name)
     return path;
 }
 
-void assert_close(const char *what, const float *values, const float *expected, int64_t count, double tolerance)
+void assert_close(const char *what, const float *values, const float *expected, int64_t count,
+                  double tolerance)
 {
     double error = 0, size = 0;
     for (int64_t i = 0; i < count; i++) {
         error += pow((double)values[i] - expected[i], 2);
         size += pow(expected[i], 2);
     }
-    require(sqrt(error / size) <= tolerance, "%s: %ld values are off by %g", what, (long)count, sqrt(error / size));
+    require(sqrt(error / size) <= tolerance, "%s: %ld values are off by %g", what, (long)count,
+            sqrt(error / size));
 }
 
 void assert_as_pytorch(const struct problem *problem, const char *tensor, const float *values, int64_t first,

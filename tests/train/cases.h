@@ -52,7 +52,8 @@ void follow_schedule(const struct session *session, int first, int end, double f
 
 /* Valid until the next call. */
 const char *data_path(const char *name);
-void assert_close(const char *what, const float *values, const float *expected, int64_t count, double tolerance);
+void assert_close(const char *what, const float *values, const float *expected, int64_t count,
+                  double tolerance);
 /* Compares `count` values with a fixture's tensor, from its element `first`. */
 void assert_as_pytorch(const struct problem *problem, const char *tensor, const float *values, int64_t first,
                        int64_t count);

@@ -126,8 +126,9 @@ static void optimisers_follow_pytorch(void **devices)
 static void fail_step(const struct session *session, double rate)
 {
     double loss = 0;
-    assert_fails(yoke_trainer_step(session->trainer, session->dataset, (int64_t[]){0, 1, 2, 3}, 4, rate, &loss),
-                 YOKE_ERROR_NUMERICAL, "step 3", "not finite");
+    assert_fails(
+        yoke_trainer_step(session->trainer, session->dataset, (int64_t[]){0, 1, 2, 3}, 4, rate, &loss),
+        YOKE_ERROR_NUMERICAL, "step 3", "not finite");
     assert_true(isnan(loss));
 }
 
@@ -148,8 +149,10 @@ static void bad_steps_change_nothing(void **devices)
     float losses[TRAJECTORY_STEPS];
     follow_schedule(&session, 0, 2, 0.02, losses);
     spoil_and_fail(&session, &session.targets[5], NAN);
-    spoil_and_fail(&session, &session.targets[3 * session.output_floats], 1e21F); /* only the loss overflows */
-    spoil_and_fail(&session, &session.inputs[3 * session.input_floats], INFINITY); /* tanh hides it from the loss */
+    spoil_and_fail(&session, &session.targets[3 * session.output_floats],
+                   1e21F); /* only the loss overflows */
+    spoil_and_fail(&session, &session.inputs[3 * session.input_floats],
+                   INFINITY); /* tanh hides it from the loss */
     fail_step(&session, 1e39);
     follow_schedule(&session, 2, TRAJECTORY_STEPS, 0.02, losses);
     assert_trajectory_end(&session, "adam");
@@ -216,8 +219,8 @@ static void data_need_not_fit_the_device(void **devices)
         memcpy(target_room + i * targets, session.targets, targets * sizeof *room);
     }
     yoke_dataset *large;
-    assert_ok(yoke_dataset_create(session.network, room, target_room, COPIES * odd.samples, odd.height, odd.width,
-                                  &large));
+    assert_ok(yoke_dataset_create(session.network, room, target_room, COPIES * odd.samples, odd.height,
+                                  odd.width, &large));
     int64_t batch[8 * 11];
     for (int64_t i = 0; i < 8 * odd.samples; i++)
         batch[i] = 13 * i;
@@ -232,14 +235,19 @@ static void data_need_not_fit_the_device(void **devices)
     close_session(&session);
 }
 
-#define ON(devices, test) {#test " on " devices, test, NULL, NULL, devices}
+#define ON(devices, test)                               \
+    {                                                   \
+#test " on " devices, test, NULL, NULL, devices \
+    }
 #define ALL_ON(devices)                                                                          \
     ON(devices, heinex_matches_pytorch), ON(devices, odd_sizes_match_pytorch),                   \
         ON(devices, gradients_match_finite_differences), ON(devices, optimisers_follow_pytorch), \
         ON(devices, bad_steps_change_nothing), ON(devices, resuming_gives_the_same_bits)
-#define ALL_WITH(device)                                                                \
-    ALL_ON(device), ALL_ON("cpu+" device), ON("cpu+" device, any_policy_may_share_the_batch), \
-        {"data_need_not_fit_the_device on " device, data_need_not_fit_the_device, NULL, lift_limit, device}
+#define ALL_WITH(device)                                                                                  \
+    ALL_ON(device), ALL_ON("cpu+" device), ON("cpu+" device, any_policy_may_share_the_batch),             \
+    {                                                                                                     \
+        "data_need_not_fit_the_device on " device, data_need_not_fit_the_device, NULL, lift_limit, device \
+    }
 
 int main(void)
 {

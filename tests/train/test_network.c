@@ -18,7 +18,8 @@ static int close_odd(void **session)
     return 0;
 }
 
-static yoke_status create(const yoke_layer *layers, int depth, yoke_network_options options, yoke_network **network)
+static yoke_status create(const yoke_layer *layers, int depth, yoke_network_options options,
+                          yoke_network **network)
 {
     return yoke_network_create(runtime_with("cpu", NULL, 1), layers, depth, &options, network);
 }
@@ -30,7 +31,8 @@ static yoke_status load(const char *path, yoke_network **network)
 
 static void assert_unchanged(const struct session *session)
 {
-    assert_memory_equal(parameters_of(session), session->first_parameters, session->parameters * sizeof(float));
+    assert_memory_equal(parameters_of(session), session->first_parameters,
+                        session->parameters * sizeof(float));
 }
 
 static void first_parameters(const yoke_layer *layer, uint64_t seed, float *values)
@@ -84,7 +86,8 @@ static void frames_may_have_any_size(void **state)
         assert_ok(yoke_network_predict(network, ones, 3, height, width, counts));
         for (int i = 0; i < 3 * height * width; i++) {
             const int row = i / width % height, column = i % width;
-            assert_near(counts[i], (1 + (row > 0) + (row < height - 1)) * (1 + (column > 0) + (column < width - 1)),
+            assert_near(counts[i],
+                        (1 + (row > 0) + (row < height - 1)) * (1 + (column > 0) + (column < width - 1)),
                         1e-5);
         }
     }
@@ -121,7 +124,8 @@ static void weights_move_both_ways(void **state)
     assert_ok(yoke_network_read_parameters(session->network, data_path("pytorch")));
     assert_unchanged(session);
 
-    assert_ok(yoke_network_save(session->network, "saved.safetensors", (const char *[]){"foil", "\"25 µm\"", NULL}));
+    assert_ok(yoke_network_save(session->network, "saved.safetensors",
+                                (const char *[]){"foil", "\"25 µm\"", NULL}));
     yoke_tensors *saved, *expected;
     assert_ok(yoke_tensors_open("saved.safetensors", &saved));
     assert_ok(yoke_tensors_open(data_path("pytorch"), &expected));
@@ -139,7 +143,8 @@ static void weights_move_both_ways(void **state)
     struct session loaded = *session;
     assert_ok(load("saved.safetensors", &loaded.network));
     assert_unchanged(&loaded);
-    assert_ok(yoke_network_read_parameters(loaded.network, data_path("checkpoint-1"))); /* so the layers match */
+    assert_ok(
+        yoke_network_read_parameters(loaded.network, data_path("checkpoint-1"))); /* so the layers match */
     yoke_network_destroy(loaded.network);
 }
 
@@ -172,9 +177,10 @@ static void bad_files_change_nothing(void **state)
         {"second_moments", "second_momenta", "no tensor 'optimiser.second_moments'"},
     };
     for (size_t i = 0; i < sizeof edits / sizeof *edits; i++)
-        assert_fails(yoke_trainer_resume(session->trainer, edited(edits[i][0], edits[i][1])), YOKE_ERROR_INPUT,
-                     "edited.safetensors", edits[i][2]);
-    assert_fails(yoke_trainer_resume(session->trainer, data_path("weights-1")), YOKE_ERROR_INPUT, "no checkpoint");
+        assert_fails(yoke_trainer_resume(session->trainer, edited(edits[i][0], edits[i][1])),
+                     YOKE_ERROR_INPUT, "edited.safetensors", edits[i][2]);
+    assert_fails(yoke_trainer_resume(session->trainer, data_path("weights-1")), YOKE_ERROR_INPUT,
+                 "no checkpoint");
     assert_fails(yoke_network_read_parameters(session->network, edited("optimiser.first", "optimizer.first")),
                  YOKE_ERROR_INPUT, "belongs to none of the layers");
     yoke_network *network;
@@ -197,8 +203,8 @@ static void a_failed_save_keeps_the_last_checkpoint(void **state)
                  YOKE_ERROR_INPUT, "'yoke.steps' is kept");
     assert_fails(yoke_trainer_save(session->trainer, path, (const char *[]){"key", NULL}), YOKE_ERROR_INPUT,
                  "no value");
-    assert_fails(yoke_trainer_save(session->trainer, path, (const char *[]){"key", "\xff", NULL}), YOKE_ERROR_INPUT,
-                 "UTF-8");
+    assert_fails(yoke_trainer_save(session->trainer, path, (const char *[]){"key", "\xff", NULL}),
+                 YOKE_ERROR_INPUT, "UTF-8");
     assert_ok(yoke_trainer_resume(session->trainer, path));
     assert_unchanged(session);
 }
@@ -221,8 +227,8 @@ static void bad_layers_are_named(void **state)
     yoke_network *network;
     const yoke_network_options none = {0};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
-        assert_fails(create((yoke_layer[]){odd.layers[0], cases[i].layer}, 2, none, &network), YOKE_ERROR_INPUT,
-                     cases[i].message);
+        assert_fails(create((yoke_layer[]){odd.layers[0], cases[i].layer}, 2, none, &network),
+                     YOKE_ERROR_INPUT, cases[i].message);
     assert_fails(create(odd.layers, 0, none, &network), YOKE_ERROR_INPUT, "not 0");
     assert_fails(create(&(yoke_layer){false, 4096, 4096, .kernel = 11}, 1, none, &network), YOKE_ERROR_INPUT,
                  "the limit");
@@ -236,17 +242,21 @@ static void bad_arrays_are_refused(void **state)
     const struct session *session = *state;
     yoke_network *network = session->network;
     float *inputs = session->inputs, *targets = session->targets;
-    assert_fails(yoke_network_predict(network, inputs, 1, 3, 17, targets), YOKE_ERROR_INPUT, "frames of 3 x 17",
-                 "layer 1 gets 1 x 6", "kernel of 2");
+    assert_fails(yoke_network_predict(network, inputs, 1, 3, 17, targets), YOKE_ERROR_INPUT,
+                 "frames of 3 x 17", "layer 1 gets 1 x 6", "kernel of 2");
     assert_fails(yoke_network_predict(network, inputs, 1, 0, 17, targets), YOKE_ERROR_INPUT, "empty");
-    assert_fails(yoke_network_predict(network, inputs, 1, INT64_MAX, 17, targets), YOKE_ERROR_INPUT, "the limit");
+    assert_fails(yoke_network_predict(network, inputs, 1, INT64_MAX, 17, targets), YOKE_ERROR_INPUT,
+                 "the limit");
     assert_fails(yoke_network_predict(network, inputs, -1, 13, 17, targets), YOKE_ERROR_INPUT, "is -1");
     assert_fails(yoke_network_predict(network, inputs, 2, 13, 17, inputs + 500), YOKE_ERROR_INPUT, "overlap");
     assert_fails(yoke_network_predict(network, inputs, 1, 13, 17, NULL), YOKE_ERROR_INPUT, "outputs is NULL");
     yoke_dataset *dataset;
-    assert_fails(yoke_dataset_create(network, inputs, targets, 0, 13, 17, &dataset), YOKE_ERROR_INPUT, "not 0");
-    assert_fails(yoke_dataset_create(network, inputs, NULL, 1, 13, 17, &dataset), YOKE_ERROR_INPUT, "targets");
-    assert_fails(yoke_dataset_create(network, inputs, targets, 1, 13, 2, &dataset), YOKE_ERROR_INPUT, "13 x 2");
+    assert_fails(yoke_dataset_create(network, inputs, targets, 0, 13, 17, &dataset), YOKE_ERROR_INPUT,
+                 "not 0");
+    assert_fails(yoke_dataset_create(network, inputs, NULL, 1, 13, 17, &dataset), YOKE_ERROR_INPUT,
+                 "targets");
+    assert_fails(yoke_dataset_create(network, inputs, targets, 1, 13, 2, &dataset), YOKE_ERROR_INPUT,
+                 "13 x 2");
     inputs[7] = NAN;
     assert_fails(yoke_network_set_parameters(network, inputs), YOKE_ERROR_INPUT, "parameter 7");
     assert_unchanged(session);
@@ -258,12 +268,14 @@ static void bad_steps_and_options_are_refused(void **state)
     yoke_trainer *trainer = session->trainer;
     yoke_dataset *dataset = session->dataset;
     const int64_t batch[] = {0, 11, -1};
-    assert_fails(yoke_trainer_step(trainer, dataset, batch, 2, 0.1, NULL), YOKE_ERROR_INPUT, "is 11", "0 to 10");
+    assert_fails(yoke_trainer_step(trainer, dataset, batch, 2, 0.1, NULL), YOKE_ERROR_INPUT, "is 11",
+                 "0 to 10");
     assert_fails(yoke_trainer_step(trainer, dataset, batch + 2, 1, 0.1, NULL), YOKE_ERROR_INPUT, "is -1");
     assert_fails(yoke_trainer_step(trainer, dataset, batch, 0, 0.1, NULL), YOKE_ERROR_INPUT, "not 0");
     assert_fails(yoke_trainer_step(trainer, dataset, batch, 1, NAN, NULL), YOKE_ERROR_INPUT, "learning rate");
     struct session other = open_session(runtime_with("cpu", NULL, 1), &odd, NULL, NULL);
-    assert_fails(yoke_trainer_step(trainer, other.dataset, batch, 1, 0.1, NULL), YOKE_ERROR_INPUT, "data set");
+    assert_fails(yoke_trainer_step(trainer, other.dataset, batch, 1, 0.1, NULL), YOKE_ERROR_INPUT,
+                 "data set");
     close_session(&other);
     assert_fails(yoke_trainer_get_gradients(trainer, session->inputs), YOKE_ERROR_INPUT, "no gradients");
     assert_unchanged(session);
@@ -285,12 +297,14 @@ static void bad_steps_and_options_are_refused(void **state)
 static void the_example_learns(void **state)
 {
     (void)state;
-    const struct command_result result = run_command("\"$YOKE_BUILD_DIR\"/examples/train learned.safetensors");
+    const struct command_result result =
+        run_command("\"$YOKE_BUILD_DIR\"/examples/train learned.safetensors");
     assert_int_equal(result.status, 0);
     const char *line = strstr(result.out, "loss: ");
     require(line, "%s", result.out);
     char *rest;
-    const double before = strtod(line + strlen("loss: "), &rest), after = strtod(rest + strlen(" before,"), NULL);
+    const double before = strtod(line + strlen("loss: "), &rest),
+                 after = strtod(rest + strlen(" before,"), NULL);
     assert_true(after > 0 && after < before / 10);
     yoke_network *network;
     assert_ok(load("learned.safetensors", &network));

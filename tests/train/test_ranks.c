@@ -22,7 +22,8 @@ struct results {
     int64_t count;
 };
 
-static struct results train(yoke_runtime *runtime, const struct problem *problem, yoke_trainer_options options)
+static struct results train(yoke_runtime *runtime, const struct problem *problem,
+                            yoke_trainer_options options)
 {
     options.optimiser = YOKE_SGD;
     options.momentum = 0.5;
@@ -82,8 +83,10 @@ static void modes_resume_each_other(void **state)
         struct session session =
             open_session(runtime_with("cpu", NULL, 1), &odd, NULL, &(yoke_trainer_options){.parallel = mode});
         float losses[TRAJECTORY_STEPS];
-        assert_ok(yoke_trainer_resume(session.trainer, mode ? "handed.safetensors" : data_path("checkpoint-1")));
-        const int steps = (int)yoke_trainer_get_report(session.trainer)->steps, halt = mode < 2 ? steps + 1 : steps;
+        assert_ok(
+            yoke_trainer_resume(session.trainer, mode ? "handed.safetensors" : data_path("checkpoint-1")));
+        const int steps = (int)yoke_trainer_get_report(session.trainer)->steps,
+                  halt = mode < 2 ? steps + 1 : steps;
         follow_schedule(&session, steps, halt, 0.02, losses);
         assert_ok(yoke_trainer_save(session.trainer, "handed.safetensors", NULL));
         follow_schedule(&session, halt, TRAJECTORY_STEPS, 0.02, losses);
@@ -114,9 +117,11 @@ static void a_bad_sample_on_one_rank_stops_all(void **state)
             open_session(runtime_with("cpu", NULL, 1), &odd, NULL, &(yoke_trainer_options){.parallel = mode});
         session.targets[10 * session.output_floats] = NAN;
         assert_ok(yoke_dataset_changed(session.dataset));
-        assert_fails(yoke_trainer_step(session.trainer, session.dataset, (int64_t[]){0, 1, 2, 10}, 4, 0.1, NULL),
-                     YOKE_ERROR_NUMERICAL, "not finite");
-        assert_memory_equal(parameters_of(&session), session.first_parameters, session.parameters * sizeof(float));
+        assert_fails(
+            yoke_trainer_step(session.trainer, session.dataset, (int64_t[]){0, 1, 2, 10}, 4, 0.1, NULL),
+            YOKE_ERROR_NUMERICAL, "not finite");
+        assert_memory_equal(parameters_of(&session), session.first_parameters,
+                            session.parameters * sizeof(float));
         step_on_first(&session, 4, 0.1);
         close_session(&session);
     }
@@ -135,10 +140,12 @@ static void ranks_with_different_set_ups_fail(void **state)
     struct session session = open_session(runtime, &odd, NULL, NULL);
     yoke_dataset *dataset;
     yoke_trainer *trainer;
-    assert_fails(yoke_dataset_create(session.network, session.inputs, session.targets, 11 - differs, 13, 17, &dataset),
-                 YOKE_ERROR_INPUT, "different numbers or sizes of samples");
-    assert_fails(yoke_trainer_create(session.network, &(yoke_trainer_options){.optimiser = differs}, &trainer),
-                 YOKE_ERROR_INPUT, "different optimisers");
+    assert_fails(
+        yoke_dataset_create(session.network, session.inputs, session.targets, 11 - differs, 13, 17, &dataset),
+        YOKE_ERROR_INPUT, "different numbers or sizes of samples");
+    assert_fails(
+        yoke_trainer_create(session.network, &(yoke_trainer_options){.optimiser = differs}, &trainer),
+        YOKE_ERROR_INPUT, "different optimisers");
     assert_fails(yoke_trainer_create(session.network, &(yoke_trainer_options){.parallel = differs}, &trainer),
                  YOKE_ERROR_INPUT, "different parallel modes");
     assert_fails(yoke_trainer_resume(session.trainer, data_path(differs ? "absent" : "checkpoint-1")),

@@ -11,9 +11,10 @@ static void accelerators_take_part(void **devices)
     const bool is_hybrid = strchr(*devices, '+');
     const yoke_network_options shares = {.fix_alpha = is_hybrid, .alpha = 0.5};
     for (int run = 0; run < (is_hybrid ? 4 : 2); run++) {
-        const yoke_trainer_options options = {.parallel = run % 2 ? YOKE_PARALLEL_MODEL : YOKE_PARALLEL_GRADREDUCE};
-        struct session session =
-            open_session(runtime_with(*devices, run < 2 ? NULL : "lws", 1), &odd, run < 2 ? &shares : NULL, &options);
+        const yoke_trainer_options options = {.parallel =
+                                                  run % 2 ? YOKE_PARALLEL_MODEL : YOKE_PARALLEL_GRADREDUCE};
+        struct session session = open_session(runtime_with(*devices, run < 2 ? NULL : "lws", 1), &odd,
+                                              run < 2 ? &shares : NULL, &options);
         float losses[TRAJECTORY_STEPS];
         follow_schedule(&session, 0, TRAJECTORY_STEPS, 0.02, losses);
         assert_trajectory_end(&session, "adam");
@@ -23,7 +24,10 @@ static void accelerators_take_part(void **devices)
     }
 }
 
-#define ON(devices, test) {#test " on " devices, test, NULL, NULL, devices}
+#define ON(devices, test)                               \
+    {                                                   \
+#test " on " devices, test, NULL, NULL, devices \
+    }
 
 int main(void)
 {
