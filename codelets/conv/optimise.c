@@ -31,7 +31,9 @@ static bool all_finite(const float *values, int64_t count)
         bad |= load(values + i) * 0 != 0;
     for (; i < count; i++)
         bad[0] |= values[i] * 0 != 0;
-    return memcmp(&bad, &(vector_bits){0}, sizeof bad) == 0;
+    for (int lane = 1; lane < LANES; lane++)
+        bad[0] |= bad[lane];
+    return !bad[0];
 }
 
 yoke_status optimise_on_host(struct conv_station *station, struct twins *parameters,

@@ -93,6 +93,7 @@ struct starpu_task *cut_task(struct cut *cut, int64_t index, struct starpu_codel
 {
     struct starpu_task *task = starpu_task_create();
     task->cl = codelet;
+    task->name = codelet->name; /* for traces, in place of its model's */
     task->cl_arg = &cut->pieces[index];
     task->where = (int32_t)(cut->network->where & ~(codelet->cpu_funcs[0] ? 0 : STARPU_CPU));
     if (cut->split)

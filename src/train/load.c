@@ -119,6 +119,21 @@ yoke_status yoke_network_read_parameters(yoke_network *network, const char *path
     return status;
 }
 
+/* Before room is made for them, so that a small file cannot ask for gigabytes. */
+static yoke_status check_room(const yoke_tensors *file, const char *path, const yoke_layer *layers, int depth)
+{
+    int64_t needed = 0, held = 0;
+    for (int i = 0; i < depth; i++)
+        needed += layer_parameters(&layers[i]);
+    for (int64_t i = 0; i < yoke_tensors_count(file); i++)
+        held += yoke_shape_count(yoke_tensor_shape(yoke_tensors_at(file, i)));
+    if (held < needed)
+        return YOKE_FAIL(YOKE_ERROR_INPUT,
+                         "%s: the layers need %" PRId64 " parameters, but the file has %" PRId64, path,
+                         needed, held);
+    return YOKE_OK;
+}
+
 static yoke_status load(yoke_runtime *runtime, const yoke_tensors *file, const char *path,
                         const yoke_network_options *options, yoke_network **network)
 {
@@ -130,6 +145,7 @@ static yoke_status load(yoke_runtime *runtime, const yoke_tensors *file, const c
     yoke_layer layers[YOKE_MAX_LAYERS];
     int depth;
     YOKE_TRY(read_layers(text, path, layers, &depth));
+    YOKE_TRY(check_room(file, path, layers, depth));
     YOKE_TRY(yoke_network_create(runtime, layers, depth, options, network));
     return read_parameters(file, path, *network);
 }

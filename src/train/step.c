@@ -172,26 +172,29 @@ static yoke_status step_shared(struct step *step, struct outcome *outcome)
     return YOKE_OK;
 }
 
-static yoke_status agree_on_step(const struct step *step, yoke_status status, const yoke_dataset *dataset,
-                                 double rate)
+static yoke_status prepare_all_ranks(struct step *step, yoke_dataset *dataset, const int64_t *batch,
+                                     double rate)
 {
     const yoke_trainer *trainer = step->trainer;
+    const yoke_status status = prepare(step, dataset, batch, rate);
+    if (!trainer->exchange)
+        return status;
     struct claims claims = {.call = "yoke_trainer_step"};
-    if (status == YOKE_OK && trainer->exchange) {
+    if (status == YOKE_OK) {
         claims.list[0] = (struct claim){"data sets", dataset->fingerprint};
-        claims.list[1] = (struct claim){
-            "batches", fingerprint_bytes(0, trainer->picks.values, step->batch * sizeof(int32_t))};
+        claims.list[1] = (struct claim){"batches", fingerprint_bytes(0, batch, step->batch * sizeof *batch)};
         claims.list[2] =
             (struct claim){"learning rates or step counts", FINGERPRINT(0, rate, trainer->report.steps)};
     }
-    return network_agree(trainer->network, status, &claims);
+    const yoke_status agreed = network_agree(trainer->network, status, &claims);
+    return agreed == YOKE_OK ? status : agreed;
 }
 
 static yoke_status take_step(yoke_trainer *trainer, yoke_dataset *dataset, const int64_t *batch,
                              int64_t count, double rate, double *loss)
 {
     struct step step = {.trainer = trainer, .batch = count};
-    YOKE_TRY(agree_on_step(&step, prepare(&step, dataset, batch, rate), dataset, rate));
+    YOKE_TRY(prepare_all_ranks(&step, dataset, batch, rate));
 
     const double start = starpu_timing_now();
     const bool is_alone = goes_alone(&step);

@@ -102,9 +102,13 @@ struct session open_session(yoke_runtime *runtime, const struct problem *problem
                   targets = problem->samples * session.output_floats;
     session.inputs = fill(allocate(inputs), inputs, 1, 1);
     session.targets = fill(allocate(targets), targets, 2, 1);
+    yoke_dataset *dataset;
+    yoke_trainer *trainer;
     assert_ok(yoke_dataset_create(session.network, session.inputs, session.targets, problem->samples,
-                                  problem->height, problem->width, &session.dataset));
-    assert_ok(yoke_trainer_create(session.network, options, &session.trainer));
+                                  problem->height, problem->width, &dataset));
+    assert_ok(yoke_trainer_create(session.network, options, &trainer));
+    session.dataset = dataset;
+    session.trainer = trainer;
     return session;
 }
 

@@ -186,6 +186,8 @@ static void bad_files_change_nothing(void **state)
     yoke_network *network;
     assert_fails(load(data_path("pytorch"), &network), YOKE_ERROR_INPUT, "does not describe its layers");
     assert_fails(load(edited("5.bias", "6.bias"), &network), YOKE_ERROR_INPUT, "5.bias");
+    assert_fails(load(edited("kernel\\\": 1", "kernel\\\":11"), &network), YOKE_ERROR_INPUT,
+                 "need 2967 parameters");
     assert_null(network);
 
     float losses[TRAJECTORY_STEPS];
