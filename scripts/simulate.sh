@@ -17,4 +17,5 @@ run_simulation() {
     local folder=${root:?}/build-simulation
     YOKE_TEST_SECONDS=0 YOKE_BUILD_DIR=$folder \
         tests/support/run "$folder/bench/simulate/compare" "$folder/time-against-alpha.svg"
+    YOKE_TEST_SECONDS=0 YOKE_BUILD_DIR=$folder tests/support/run "$folder/bench/exchange/compare"
 }

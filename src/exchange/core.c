@@ -52,7 +52,7 @@ static yoke_status make_room_for_messages(struct core *core)
     core->sums = allreduce_create(settings->comm, settings->tag, routes[settings->options.mode],
                                   settings->arithmetic, largest > probed ? largest : probed, core->count + 1);
     core->maxima = allreduce_create(settings->comm, settings->tag, ROUTE_DIRECT, &maximum_arithmetic,
-                                    core->count + 1, 1);
+                                    core->count + LINK_SHARED_VALUES, 1);
     if (!core->probe.values || !core->control.values || !core->sums || !core->maxima)
         return YOKE_FAIL(YOKE_ERROR_SYSTEM, "no memory for messages of %" PRId64 " values", largest);
     return YOKE_OK;
@@ -99,7 +99,7 @@ yoke_status core_connect(struct core *core, const struct link *known)
         core->link = *known;
     else
         link_measure(
-            &(struct link_probe){settings->comm, settings->clock, core->sums, core->maxima, core->probe},
+            &(struct link_probe){settings->comm, settings->clock, core->sums, core->maxima, core->probe, core->layers, core->count},
             &core->link);
     free(core->probe.values);
     core->probe.values = NULL;

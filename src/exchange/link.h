@@ -4,7 +4,7 @@
 
 #include "allreduce.h"
 
-enum { MAX_TIMINGS = 64 };
+enum { MAX_TIMINGS = 128, LINK_SHARED_VALUES = 3 };
 
 /* Sizes are the bytes that each rank sends. All ranks hold the same numbers. */
 struct link {
@@ -16,8 +16,10 @@ struct link {
 struct link_probe {
     struct comm *comm;
     double (*clock)(void);
-    struct allreduce *sums, *maxima;
+    struct allreduce *sums, *maxima; /* the second with room for LINK_SHARED_VALUES */
     yoke_exchange_layer zeros; /* as many as link_probe_values gives */
+    const yoke_exchange_layer *layers; /* whose sizes matter */
+    int64_t layer_count;
 };
 
 /* The size of the largest probe, if the largest message has so many values. */

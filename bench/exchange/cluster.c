@@ -1,0 +1,70 @@
+/* Describes a cluster to SimGrid, starts its ranks, and reads what they found. */
+#include "bench/exchange/cluster.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* smpirun's. */
+static const double clock_precision_seconds = 1e-9;
+
+/* A route is two links. */
+static bool write_platform(struct cluster_job job)
+{
+    FILE *file = fopen("cluster.xml", "w");
+    if (!file)
+        return false;
+    fprintf(file,
+            "<?xml version='1.0'?>\n<!DOCTYPE platform SYSTEM 'https://simgrid.org/simgrid.dtd'>\n"
+            "<platform version='4.1'>\n<cluster id='cluster' prefix='host' suffix='' radical='0-%d' "
+            "speed='1Gf' bw='%dGbps' lat='%gs' sharing_policy='SPLITDUPLEX'/>\n</platform>\n",
+            job.ranks - 1, job.fabric.gigabits_per_second, job.fabric.latency_seconds / 2);
+    return fclose(file) == 0;
+}
+
+/* The ranks' large buffers are never read, so they share their memory, and SMPI does not copy them. */
+static FILE *launch(struct cluster_job job)
+{
+    char command[512];
+    snprintf(command, sizeof command,
+             "timeout 300 smpirun -np %d -platform cluster.xml --cfg=smpi/simulate-computation:no "
+             "--cfg=smpi/auto-shared-malloc-thresh:65536 \"$YOKE_BUILD_DIR/bench/exchange/rank\" %d %d %s "
+             ">output 2>errors && ! grep -qi deadlock errors || { tail -n 20 errors >&2; false; }",
+             job.ranks, job.network, job.batch, job.has_paper_gpus ? "paper" : "fast");
+    return write_platform(job) && system(command) == 0 ? fopen("output", "r") : NULL;
+}
+
+struct outcome run_cluster(struct cluster_job job)
+{
+    struct outcome outcome = {0};
+    FILE *output = launch(job);
+    for (int rule = 0; rule < RULES; rule++) {
+        char line[256], *rest = line;
+        const bool is_read = output && fgets(line, sizeof line, output);
+        outcome.seconds[rule] = is_read ? strtod(rest, &rest) : NAN;
+        outcome.predicted_seconds[rule] = is_read ? strtod(rest, &rest) : NAN;
+        outcome.messages[rule] = is_read ? (int)strtol(rest, NULL, 10) : 0;
+    }
+    if (output)
+        fclose(output);
+    return outcome;
+}
+
+int best_baseline(const struct outcome *outcome)
+{
+    int best = GRADREDUCE + 1;
+    for (int rule = best + 1; rule < RULES; rule++)
+        if (outcome->seconds[rule] < outcome->seconds[best] || isnan(outcome->seconds[rule]))
+            best = rule;
+    return best;
+}
+
+double prediction_error(const struct outcome *outcome)
+{
+    return outcome->predicted_seconds[GRADREDUCE] / outcome->seconds[GRADREDUCE] - 1;
+}
+
+bool meets_targets(const struct outcome *outcome)
+{
+    return outcome->seconds[GRADREDUCE] <= outcome->seconds[best_baseline(outcome)] + clock_precision_seconds &&
+           fabs(prediction_error(outcome)) <= 0.05;
+}

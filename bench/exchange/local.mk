@@ -1,0 +1,18 @@
+# The gradient exchange on simulated clusters. Only `rank` runs inside SimGrid; `compare` starts it.
+noinst_PROGRAMS += bench/exchange/compare
+noinst_LTLIBRARIES += bench/exchange/libcluster.la
+bench_exchange_libcluster_la_SOURCES = bench/exchange/cases.c bench/exchange/cases.h bench/exchange/cluster.c \
+	bench/exchange/cluster.h bench/exchange/rules.h
+bench_exchange_compare_LDADD = bench/exchange/libcluster.la -lm
+
+# The library's own exchange, transport and planner, through SMPI's compiler and without StarPU.
+simulated_rank_sources = bench/exchange/rank.c bench/exchange/cases.c bench/exchange/cases.h \
+	bench/exchange/rules.h $(exchange_core_sources) $(fusion_sources) src/comm/comm.c src/comm/comm.h \
+	src/comm/mpi.c src/comm/transport.h src/runtime/launcher.c schedulers/statistics.c schedulers/status.c \
+	include/yoke/exchange.h include/yoke/fusion.h
+EXTRA_DIST += bench/exchange/rank.c
+CLEANFILES += bench/exchange/rank
+all-local: bench/exchange/rank
+bench/exchange/rank: $(simulated_rank_sources)
+	$(AM_V_CCLD)$(MKDIR_P) $(@D) && smpicc -std=gnu11 -O2 -Wall -Wextra $(WERROR) -I$(srcdir)/include -I$(srcdir) \
+		-DMPI_Testall=poll_until_done -DMPI_Is_thread_main=is_only_thread $(filter %.c,$^) $(GLPK_LIBS) -o $@
