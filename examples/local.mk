@@ -8,3 +8,6 @@ examples_solve_LDADD = libyoke.la libyoke-sched.la
 
 noinst_PROGRAMS += examples/train
 examples_train_LDADD = libyoke.la libyoke-sched.la
+
+noinst_PROGRAMS += examples/exchange
+examples_exchange_LDADD = libyoke.la libyoke-sched.la $(STARPU_LIBS) -lm

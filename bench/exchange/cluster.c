@@ -8,7 +8,7 @@
 static const double clock_precision_seconds = 1e-9;
 
 /* A route is two links. */
-static bool write_platform(struct cluster_job job)
+static bool write_platform(struct fabric fabric, int ranks)
 {
     FILE *file = fopen("cluster.xml", "w");
     if (!file)
@@ -17,20 +17,28 @@ static bool write_platform(struct cluster_job job)
             "<?xml version='1.0'?>\n<!DOCTYPE platform SYSTEM 'https://simgrid.org/simgrid.dtd'>\n"
             "<platform version='4.1'>\n<cluster id='cluster' prefix='host' suffix='' radical='0-%d' "
             "speed='1Gf' bw='%dGbps' lat='%gs' sharing_policy='SPLITDUPLEX'/>\n</platform>\n",
-            job.ranks - 1, job.fabric.gigabits_per_second, job.fabric.latency_seconds / 2);
+            ranks - 1, fabric.gigabits_per_second, fabric.latency_seconds / 2);
     return fclose(file) == 0;
+}
+
+FILE *launch_ranks(struct fabric fabric, int ranks, const char *arguments)
+{
+    char command[512];
+    snprintf(command, sizeof command,
+             "timeout 300 smpirun -np %d -platform cluster.xml --cfg=smpi/simulate-computation:no %s "
+             ">output 2>errors && ! grep -qi deadlock errors || { tail -n 20 errors >&2; false; }",
+             ranks, arguments);
+    return write_platform(fabric, ranks) && system(command) == 0 ? fopen("output", "r") : NULL;
 }
 
 /* The ranks' large buffers are never read, so they share their memory, and SMPI does not copy them. */
 static FILE *launch(struct cluster_job job)
 {
-    char command[512];
-    snprintf(command, sizeof command,
-             "timeout 300 smpirun -np %d -platform cluster.xml --cfg=smpi/simulate-computation:no "
-             "--cfg=smpi/auto-shared-malloc-thresh:65536 \"$YOKE_BUILD_DIR/bench/exchange/rank\" %d %d %s "
-             ">output 2>errors && ! grep -qi deadlock errors || { tail -n 20 errors >&2; false; }",
-             job.ranks, job.network, job.batch, job.has_paper_gpus ? "paper" : "fast");
-    return write_platform(job) && system(command) == 0 ? fopen("output", "r") : NULL;
+    char arguments[256];
+    snprintf(arguments, sizeof arguments,
+             "--cfg=smpi/auto-shared-malloc-thresh:65536 \"$YOKE_BUILD_DIR/bench/exchange/rank\" %d %d %s",
+             job.network, job.batch, job.has_paper_gpus ? "paper" : "fast");
+    return launch_ranks(job.fabric, job.ranks, arguments);
 }
 
 struct outcome run_cluster(struct cluster_job job)
@@ -65,6 +73,7 @@ double prediction_error(const struct outcome *outcome)
 
 bool meets_targets(const struct outcome *outcome)
 {
-    return outcome->seconds[GRADREDUCE] <= outcome->seconds[best_baseline(outcome)] + clock_precision_seconds &&
+    return outcome->seconds[GRADREDUCE] <=
+               outcome->seconds[best_baseline(outcome)] + clock_precision_seconds &&
            fabs(prediction_error(outcome)) <= 0.05;
 }

@@ -7,6 +7,9 @@
 #include "bench/exchange/cases.h"
 #include "bench/exchange/rules.h"
 
+/* The arguments are smpirun's, ending with the program's. Returns its output to be closed, or NULL. */
+FILE *launch_ranks(struct fabric fabric, int ranks, const char *arguments);
+
 struct cluster_job {
     enum network_name network;
     struct fabric fabric;
@@ -25,7 +28,8 @@ struct outcome run_cluster(struct cluster_job job);
 int best_baseline(const struct outcome *outcome);
 /* GradReduce's prediction over its time, less 1. */
 double prediction_error(const struct outcome *outcome);
-/* The targets: behind no baseline by more than the simulator's clock can resolve, and predicted within 5 %. */
+/* The targets: behind no baseline by more than the simulator's clock can resolve, and predicted within 5 %.
+ */
 bool meets_targets(const struct outcome *outcome);
 
 #endif

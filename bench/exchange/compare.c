@@ -13,8 +13,8 @@ static void compare_on(struct cluster_job job, struct tally *tally)
     const struct network network = make_network(job.network);
     const struct outcome outcome = run_cluster(job);
     const double ours = outcome.seconds[GRADREDUCE], best = outcome.seconds[best_baseline(&outcome)];
-    printf("%-9s %4d %5d %8.3f | %8.3f %8d %+8.2f%% |", network.name, job.fabric.gigabits_per_second, job.ranks,
-           1e3 * backward_seconds(&network, fast_gpu, job.batch, network.count), 1e3 * ours,
+    printf("%-9s %4d %5d %8.3f | %8.3f %8d %+8.2f%% |", network.name, job.fabric.gigabits_per_second,
+           job.ranks, 1e3 * backward_seconds(&network, fast_gpu, job.batch, network.count), 1e3 * ours,
            outcome.messages[GRADREDUCE], 100 * prediction_error(&outcome));
     for (int rule = GRADREDUCE + 1; rule < RULES; rule++)
         printf(" %11.4f", outcome.seconds[rule] / ours);
@@ -26,27 +26,31 @@ static void compare_on(struct cluster_job job, struct tally *tally)
 
 static void compare_rules(struct tally *tally)
 {
-    printf("\nGradient exchange, simulated: from the start of the backward pass to the last sum.\n"
-           "Each rank has %d samples, a GPU of %g TFLOP/s with %g us a kernel, and its own link to a switch.\n"
-           "Copying and adding take no time. The other rules' times are multiples of GradReduce's.\n"
-           "%29s | %-27s |\n%-9s %4s %5s %8s | %8s %8s %9s |",
-           BATCH, fast_gpu.flops_per_second / 1e12, fast_gpu.kernel_seconds * 1e6, "backward", rules[GRADREDUCE].name,
-           "network", "Gb/s", "ranks", "ms", "ms", "messages", "predicted");
+    printf(
+        "\nGradient exchange, simulated: from the start of the backward pass to the last sum.\n"
+        "Each rank has %d samples, a GPU of %g TFLOP/s with %g us a kernel, and its own link to a switch.\n"
+        "Copying and adding take no time. The other rules' times are multiples of GradReduce's.\n"
+        "%29s | %-27s |\n%-9s %4s %5s %8s | %8s %8s %9s |",
+        BATCH, fast_gpu.flops_per_second / 1e12, fast_gpu.kernel_seconds * 1e6, "backward",
+        rules[GRADREDUCE].name, "network", "Gb/s", "ranks", "ms", "ms", "messages", "predicted");
     for (int rule = GRADREDUCE + 1; rule < RULES; rule++)
         printf(" %11s", rules[rule].name);
     putchar('\n');
     for (int network = 0; network < NETWORKS; network++)
         for (int fabric = 0; fabric < FABRICS; fabric++)
             for (int size = 0; size < RANK_COUNTS; size++)
-                compare_on((struct cluster_job){network, fabrics[fabric], rank_counts[size], .batch = BATCH}, tally);
-    printf("GradReduce is behind no other rule, and predicted within 5 %%, in %d of %d cases.\n", tally->met, tally->cases);
+                compare_on((struct cluster_job){network, fabrics[fabric], rank_counts[size], .batch = BATCH},
+                           tally);
+    printf("GradReduce is behind no other rule, and predicted within 5 %%, in %d of %d cases.\n", tally->met,
+           tally->cases);
 }
 
 static void print_speed_ups(struct cluster_job job, struct tally *tally)
 {
     const struct network network = make_network(job.network);
     const struct gpu gpu = job.has_paper_gpus ? paper_gpu(&network) : fast_gpu;
-    const double alone = forward_seconds(&network, gpu, BATCH) + backward_seconds(&network, gpu, BATCH, network.count);
+    const double alone =
+        forward_seconds(&network, gpu, BATCH) + backward_seconds(&network, gpu, BATCH, network.count);
     const double forward = forward_seconds(&network, gpu, job.batch);
     const struct outcome outcome = run_cluster(job);
     printf(" | %8.2f %5.2fx %9.2fx", 1e3 * alone, alone / (forward + outcome.seconds[RING]),
@@ -57,12 +61,14 @@ static void print_speed_ups(struct cluster_job job, struct tally *tally)
 static void compare_with_paper(struct tally *tally)
 {
     enum { GPUS = 4 };
-    printf("\nFour GPUs against one, simulated, on a batch of %d in all. The paper measured %.2fx for the ring\n"
-           "and %.2fx for GradReduce, and gives neither its layers nor its link. A step here is the forward pass,\n"
-           "the backward pass and the exchange. A GPU like the paper's takes %.1f ms a sample, as its run did.\n"
-           "%14s | %-26s | %s\n%-9s %4s",
-           BATCH, paper_ring_speed_up, paper_gradreduce_speed_up, 1e3 * paper_sample_seconds, "",
-           "GPUs like the paper's", "the GPUs of the last table", "network", "Gb/s");
+    printf(
+        "\nFour GPUs against one, simulated, on a batch of %d in all. The paper measured %.2fx for the ring\n"
+        "and %.2fx for GradReduce, and gives neither its layers nor its link. A step here is the forward "
+        "pass,\n"
+        "the backward pass and the exchange. A GPU like the paper's takes %.1f ms a sample, as its run did.\n"
+        "%14s | %-26s | %s\n%-9s %4s",
+        BATCH, paper_ring_speed_up, paper_gradreduce_speed_up, 1e3 * paper_sample_seconds, "",
+        "GPUs like the paper's", "the GPUs of the last table", "network", "Gb/s");
     for (int kind = 0; kind < 2; kind++)
         printf(" | %8s %6s %10s", "alone ms", rules[RING].name, rules[GRADREDUCE].name);
     putchar('\n');

@@ -6,13 +6,15 @@ bench_exchange_libcluster_la_SOURCES = bench/exchange/cases.c bench/exchange/cas
 bench_exchange_compare_LDADD = bench/exchange/libcluster.la -lm
 
 # The library's own exchange, transport and planner, through SMPI's compiler and without StarPU.
-simulated_rank_sources = bench/exchange/rank.c bench/exchange/cases.c bench/exchange/cases.h \
-	bench/exchange/rules.h $(exchange_core_sources) $(fusion_sources) src/comm/comm.c src/comm/comm.h \
-	src/comm/mpi.c src/comm/transport.h src/runtime/launcher.c schedulers/statistics.c schedulers/status.c \
-	include/yoke/exchange.h include/yoke/fusion.h
-EXTRA_DIST += bench/exchange/rank.c
-CLEANFILES += bench/exchange/rank
+smpi_sources = bench/exchange/smpi_calls.c $(exchange_core_sources) $(fusion_sources) src/comm/comm.c \
+	src/comm/comm.h src/comm/mpi.c src/comm/transport.h src/runtime/launcher.c schedulers/statistics.c \
+	schedulers/status.c include/yoke/exchange.h include/yoke/fusion.h
+smpi_build = $(MKDIR_P) $(@D) && smpicc -std=gnu11 -O1 -Wall -Wextra $(WERROR) -I$(srcdir)/include -I$(srcdir) \
+	-Wl,-Bsymbolic-functions $(filter %.c,$^) $(GLPK_LIBS) -o $@
+
 all-local: bench/exchange/rank
-bench/exchange/rank: $(simulated_rank_sources)
-	$(AM_V_CCLD)$(MKDIR_P) $(@D) && smpicc -std=gnu11 -O2 -Wall -Wextra $(WERROR) -I$(srcdir)/include -I$(srcdir) \
-		-DMPI_Testall=poll_until_done -DMPI_Is_thread_main=is_only_thread $(filter %.c,$^) $(GLPK_LIBS) -o $@
+CLEANFILES += bench/exchange/rank
+EXTRA_DIST += bench/exchange/rank.c bench/exchange/smpi_calls.c
+bench/exchange/rank: bench/exchange/rank.c bench/exchange/cases.c bench/exchange/cases.h \
+	bench/exchange/rules.h $(smpi_sources)
+	$(AM_V_CCLD)$(smpi_build)

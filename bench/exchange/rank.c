@@ -1,5 +1,6 @@
 /* One simulated rank, which runs the real exchange under every rule: `rank NETWORK BATCH fast|paper`.
- * Rank 0 prints a line for each: the seconds from begin to the last sum, their prediction, and the messages. */
+ * Rank 0 prints a line for each: the seconds from begin to the last sum, their prediction, and the messages.
+ */
 #include "bench/exchange/cases.h"
 #include "bench/exchange/rules.h"
 #include "src/exchange/core.h"
@@ -11,21 +12,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* The build puts this in place of MPI_Testall. The GPU does the computing, so the calling thread polls without
- * a break. With one thing under way at a time, waiting takes as long, and is far cheaper to simulate. */
-int poll_until_done(int count, MPI_Request *requests, int *done, MPI_Status *statuses)
-{
-    *done = true;
-    return count > 0 ? MPI_Waitall(count, requests, statuses) : MPI_SUCCESS;
-}
-
-/* Likewise for MPI_Is_thread_main, which in SMPI is true on rank 0 only. */
-int is_only_thread(int *is_main)
-{
-    *is_main = true;
-    return MPI_SUCCESS;
-}
 
 static void touch_nothing(float *restrict target, const float *restrict source, int64_t count)
 {
@@ -40,12 +26,14 @@ struct job {
     struct link link; /* measured once; the ring, which would differ, makes no use of it */
 };
 
-/* The core heeds a mark only once its time has come, so the whole backward pass can be marked at the start. */
+/* The core heeds a mark only once its time has come, so the whole backward pass can be marked at the start.
+ */
 static void run_step(const struct job *job, struct core *core)
 {
     core_begin(core);
     for (int layer = 0; layer < job->network.count; layer++)
-        core_ready(core, layer, core->began_at + backward_seconds(&job->network, job->gpu, job->batch, layer + 1));
+        core_ready(core, layer,
+                   core->began_at + backward_seconds(&job->network, job->gpu, job->batch, layer + 1));
     while (!core_progress(core))
         sg_actor_sleep_for(core_next_start(core) - simgrid_get_clock());
     core_end(core);
@@ -56,7 +44,6 @@ static void run_steps(const struct job *job, struct core *core)
 {
     while (core->report.plan_step == 0)
         run_step(job, core);
-    MPI_Barrier(MPI_COMM_WORLD);
     run_step(job, core);
     double seconds;
     MPI_Reduce(&core->report.seconds, &seconds, 1, MPI_DOUBLE, MPI_MAX, 0, MPI_COMM_WORLD);

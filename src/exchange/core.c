@@ -98,9 +98,9 @@ yoke_status core_connect(struct core *core, const struct link *known)
     if (known)
         core->link = *known;
     else
-        link_measure(
-            &(struct link_probe){settings->comm, settings->clock, core->sums, core->maxima, core->probe, core->layers, core->count},
-            &core->link);
+        link_measure(&(struct link_probe){settings->comm, settings->clock, core->sums, core->maxima,
+                                          core->probe, core->layers, core->count},
+                     &core->link);
     free(core->probe.values);
     core->probe.values = NULL;
     core->report.latency_seconds = core->link.latency_seconds;

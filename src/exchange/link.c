@@ -40,7 +40,8 @@ double link_sent_bytes(int ranks, int64_t values)
     return 2.0 * (ranks - 1) / ranks * (double)values * sizeof(float);
 }
 
-static float time_allreduce(const struct link_probe *probe, struct allreduce *allreduce, yoke_exchange_layer array)
+static float time_allreduce(const struct link_probe *probe, struct allreduce *allreduce,
+                            yoke_exchange_layer array)
 {
     const double start = probe->clock();
     allreduce_start(allreduce, &array, 1);
@@ -49,7 +50,8 @@ static float time_allreduce(const struct link_probe *probe, struct allreduce *al
     return (float)(probe->clock() - start);
 }
 
-/* The slowest rank's better time of two. A run before them brings the ranks into step and touches the memory. */
+/* The slowest rank's better time of two. A run before them brings the ranks into step and touches the memory.
+ */
 static struct point measure_point(struct survey *survey, int64_t values)
 {
     const struct link_probe *probe = survey->probe;
@@ -91,7 +93,8 @@ static struct point *most_doubtful(struct survey *survey)
 {
     struct point *found = NULL;
     for (struct point *point = survey->points; point < survey->points + survey->count - 1; point++)
-        if (point->doubt > close_enough && (!found || point->doubt * found->seconds > found->doubt * point->seconds))
+        if (point->doubt > close_enough &&
+            (!found || point->doubt * found->seconds > found->doubt * point->seconds))
             found = point;
     return found;
 }
@@ -144,6 +147,7 @@ void link_measure(const struct link_probe *probe, struct link *link)
     look_closer(&survey);
     link->timing_count = survey.count;
     for (int i = 0; i < survey.count; i++)
-        link->timings[i] = (yoke_fusion_timing){link_sent_bytes(probe->comm->size, survey.points[i].values), survey.points[i].seconds};
+        link->timings[i] = (yoke_fusion_timing){link_sent_bytes(probe->comm->size, survey.points[i].values),
+                                                survey.points[i].seconds};
     fit_line(link);
 }

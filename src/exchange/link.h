@@ -16,8 +16,8 @@ struct link {
 struct link_probe {
     struct comm *comm;
     double (*clock)(void);
-    struct allreduce *sums, *maxima; /* the second with room for LINK_SHARED_VALUES */
-    yoke_exchange_layer zeros; /* as many as link_probe_values gives */
+    struct allreduce *sums, *maxima;   /* the second with room for LINK_SHARED_VALUES */
+    yoke_exchange_layer zeros;         /* as many as link_probe_values gives */
     const yoke_exchange_layer *layers; /* whose sizes matter */
     int64_t layer_count;
 };

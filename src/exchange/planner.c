@@ -7,7 +7,7 @@ enum { MOST_LAYERS_FOR_TIMINGS = 1000 };
 /* Soon, since the first plan knows no times; again when the policy has settled; then to follow drift. */
 bool plan_is_due(int64_t step)
 {
-    return step == 2 || step == 8 || (step > 0 && step % 64 == 0);
+    return step == 2 || step == 8 || step == 64 || (step > 0 && step % 256 == 0);
 }
 
 static yoke_fusion_problem make_problem(const struct link *link, const yoke_fusion_layer *layers,

@@ -4,6 +4,11 @@
 #include <float.h>
 #include <math.h>
 
+bool is_last_rank(void)
+{
+    return test_rank() == test_ranks() - 1;
+}
+
 int start_runtime(void **state)
 {
     const yoke_runtime_options options = {"cpu", "hybrid-fuse", .cores = 1, .join_launcher = true};

@@ -16,6 +16,8 @@ struct model {
     int step; /* of which the gradients are a function */
 };
 
+bool is_last_rank(void);
+
 /* Group fixtures: the state is a runtime with one core, under hybrid-fuse. */
 int start_runtime(void **state);
 int stop_runtime(void **state);

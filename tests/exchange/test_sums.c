@@ -1,6 +1,8 @@
 /* The exchange's sums: right, and the same bits whatever the mode, the plan and the timing. */
 #include "tests/exchange/model.h"
 
+#include <yoke/solver.h>
+
 #include <math.h>
 #include <string.h>
 #include <unistd.h>
@@ -113,6 +115,51 @@ static void two_exchanges_run_at_once(void **state)
     }
 }
 
+/* More than a cycle sends at once; on more ranks than cores, just more than MPI's buffers hold. */
+static void a_huge_layer_is_summed_among_small_ones(void **state)
+{
+    const int64_t huge = test_ranks() == 2 ? 17000001 : 500001;
+    for (int mode = 0; mode < MODES; mode++) {
+        struct model model =
+            model_create(*state, (int64_t[]){3, huge, 0, 5, -1}, (yoke_exchange_options){.mode = mode});
+        model_step(&model);
+        model_destroy(&model);
+    }
+}
+
+/* The sparse library has messages of its own under way on the same ranks. */
+static void the_sparse_library_works_in_the_middle_of_a_step(void **state)
+{
+    enum { ROWS = 50 };
+    int32_t starts[ROWS + 1] = {0}, columns[ROWS];
+    double diagonal[ROWS], b[ROWS], x[ROWS] = {0};
+    for (int row = 0; row < ROWS; row++) {
+        starts[row + 1] = row + 1;
+        columns[row] = test_rank() * ROWS + row;
+        diagonal[row] = 1 + row;
+        b[row] = 3 * diagonal[row];
+    }
+    const yoke_csr matrix = {
+        .rows = ROWS, .row_starts = starts, .column_indices = columns, .values = diagonal};
+    struct model model =
+        model_create(*state, mixed_sizes, (yoke_exchange_options){.mode = YOKE_EXCHANGE_SERVER});
+    yoke_solver *solver;
+    assert_ok(yoke_solver_create(*state, &matrix, NULL, &solver));
+    assert_ok(yoke_exchange_begin(model.exchange));
+    for (int layer = 0; layer < model.count; layer++) {
+        model_fill(&model, layer);
+        yoke_exchange_ready(model.exchange, layer);
+        if (layer == 6)
+            assert_ok(yoke_solver_solve(solver, b, x));
+    }
+    assert_ok(yoke_exchange_finish(model.exchange));
+    model_check(&model);
+    for (int row = 0; row < ROWS; row++)
+        assert_near(x[row], 3, 1e-6);
+    yoke_solver_destroy(solver);
+    model_destroy(&model);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -121,6 +168,8 @@ int main(void)
         cmocka_unit_test(layers_may_all_be_empty),
         cmocka_unit_test(a_nan_or_an_infinity_reaches_every_rank),
         cmocka_unit_test(two_exchanges_run_at_once),
+        cmocka_unit_test(a_huge_layer_is_summed_among_small_ones),
+        cmocka_unit_test(the_sparse_library_works_in_the_middle_of_a_step),
     };
     return run_on_ranks(tests, start_runtime, stop_runtime, 1, 2, 3, 4);
 }

@@ -284,6 +284,53 @@ static void bad_problems_are_refused_with_the_cause(void **state)
                  YOKE_ERROR_INPUT, "too many for GLPK");
 }
 
+/* 1 s up to 10 bytes, a jump to 9 s at 11, down to 5 s at 21, and then 1 s for every 2 bytes. */
+static void measured_timings_are_interpolated_and_extended(void **state)
+{
+    (void)state;
+    const yoke_fusion_timing timings[] = {{10, 1}, {11, 9}, {21, 5}};
+    const double cases[][2] = {{0, 1}, {10, 1}, {10.5, 5}, {11, 9}, {16, 7}, {21, 5}, {27, 8}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        const yoke_fusion_problem problem = {
+            &(yoke_fusion_layer){.bytes = cases[i][0]}, 1, 2, 100, .timings = timings, .timing_count = 3};
+        double seconds;
+        assert_ok(yoke_fusion_predict(&problem, &(bool){true}, &seconds, NULL));
+        assert_near(seconds, cases[i][1], 1e-12);
+    }
+    assert_refused((yoke_fusion_problem){four_layers, 4, 1, .timing_count = 2}, "timings are missing");
+    assert_refused((yoke_fusion_problem){four_layers, 4, 1, .timings = (yoke_fusion_timing[]){{2, 1}, {2, 3}},
+                                         .timing_count = 2},
+                   "must increase");
+    assert_refused(
+        (yoke_fusion_problem){four_layers, 4, 1, .timings = &(yoke_fusion_timing){2, NAN}, .timing_count = 1},
+        "nan s");
+}
+
+static void a_plan_on_jagged_timings_is_the_best_of_all_plans(void **state)
+{
+    (void)state;
+    enum { LAYERS = 8, TIMINGS = 14 };
+    for (int number = 0; number < 40; number++) {
+        yoke_fusion_problem problem = *draw(number, LAYERS, 1);
+        yoke_fusion_timing timings[TIMINGS];
+        for (int i = 0; i < TIMINGS; i++)
+            timings[i] = (yoke_fusion_timing){1000 << i, (0.1 + 1e-3 * (1 << i)) * log_uniform(0.3, 3)};
+        problem.timings = timings;
+        problem.timing_count = TIMINGS;
+        problem.buffer_bytes = 0;
+        double best = INFINITY, seconds;
+        for (int bits = 1 << (LAYERS - 1); bits < 1 << LAYERS; bits++) {
+            for (int i = 0; i < LAYERS; i++)
+                example.send[i] = bits >> i & 1;
+            assert_ok(yoke_fusion_predict(&problem, example.send, &seconds, NULL));
+            best = fmin(best, seconds);
+        }
+        yoke_fusion_result result;
+        assert_ok(yoke_fusion_plan(&problem, NULL, example.send, &result));
+        assert_near(result.finish_seconds, best, 1e-12 * best);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -297,6 +344,8 @@ int main(void)
         cmocka_unit_test(any_plan_can_be_predicted),
         cmocka_unit_test(the_lp_file_has_the_same_optimum_whatever_the_names),
         cmocka_unit_test(the_hosts_use_of_glpk_is_left_alone),
+        cmocka_unit_test(measured_timings_are_interpolated_and_extended),
+        cmocka_unit_test(a_plan_on_jagged_timings_is_the_best_of_all_plans),
         cmocka_unit_test(bad_problems_are_refused_with_the_cause),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,5 +1,5 @@
 SIMULATION_TESTS = tests/simulation/test_inference tests/simulation/test_shared_memory \
-	tests/simulation/test_examples
+	tests/simulation/test_examples tests/simulation/test_exchange
 check_PROGRAMS += $(SIMULATION_TESTS)
 TESTS += $(SIMULATION_TESTS)
 
@@ -8,3 +8,10 @@ SIMULATION_TEST_LIBS = bench/simulate/libstudies.la tests/support/libsupport.la 
 tests_simulation_test_inference_LDADD = $(SIMULATION_TEST_LIBS)
 tests_simulation_test_shared_memory_LDADD = $(SIMULATION_TEST_LIBS)
 tests_simulation_test_examples_LDADD = $(SIMULATION_TEST_LIBS)
+tests_simulation_test_exchange_LDADD = bench/exchange/libcluster.la $(SIMULATION_TEST_LIBS)
+
+check_DATA = tests/simulation/summing_rank
+CLEANFILES += tests/simulation/summing_rank
+EXTRA_DIST += tests/simulation/summing_rank.c
+tests/simulation/summing_rank: tests/simulation/summing_rank.c $(smpi_sources)
+	$(AM_V_CCLD)$(smpi_build)
