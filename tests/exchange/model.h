@@ -18,7 +18,7 @@ struct model {
 
 bool is_last_rank(void);
 
-/* Group fixtures: the state is a runtime with one core, under hybrid-fuse. */
+/* Fixtures: the state is a runtime with one core, under hybrid-fuse. */
 int start_runtime(void **state);
 int stop_runtime(void **state);
 

@@ -157,13 +157,15 @@ static void a_layer_with_no_tagged_task_is_timed_by_its_mark(void **state)
     assert_prediction_includes(*state, false, 2 * pause_seconds);
 }
 
+static int start_stock_runtime(void **state)
+{
+    const yoke_runtime_options options = {"cpu", "eager", .cores = 1, .join_launcher = true};
+    return yoke_runtime_create(&options, (yoke_runtime **)state);
+}
+
 static void under_a_stock_policy_every_layer_is_timed_by_its_mark(void **state)
 {
-    assert_ok(yoke_runtime_destroy(*state));
-    const yoke_runtime_options options = {"cpu", "eager", .cores = 1, .join_launcher = true};
-    assert_ok(yoke_runtime_create(&options, (yoke_runtime **)state));
     assert_prediction_includes(*state, false, 2 * pause_seconds);
-    assert_true(stop_runtime(state) == 0 && start_runtime(state) == 0);
 }
 
 static void the_ring_waits_for_its_tick_and_sends_all_that_is_ready(void **state)
@@ -180,12 +182,18 @@ static void the_ring_waits_for_its_tick_and_sends_all_that_is_ready(void **state
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_sum_arrives_while_the_backward_pass_still_runs),
-        cmocka_unit_test(all_ranks_change_plan_at_one_step_when_one_rank_changes),
-        cmocka_unit_test(the_plan_uses_the_policys_times_of_the_slowest_rank),
-        cmocka_unit_test(a_layer_with_no_tagged_task_is_timed_by_its_mark),
-        cmocka_unit_test(under_a_stock_policy_every_layer_is_timed_by_its_mark),
-        cmocka_unit_test(the_ring_waits_for_its_tick_and_sends_all_that_is_ready),
+        cmocka_unit_test_setup_teardown(a_sum_arrives_while_the_backward_pass_still_runs, start_runtime,
+                                        stop_runtime),
+        cmocka_unit_test_setup_teardown(all_ranks_change_plan_at_one_step_when_one_rank_changes,
+                                        start_runtime, stop_runtime),
+        cmocka_unit_test_setup_teardown(the_plan_uses_the_policys_times_of_the_slowest_rank, start_runtime,
+                                        stop_runtime),
+        cmocka_unit_test_setup_teardown(a_layer_with_no_tagged_task_is_timed_by_its_mark, start_runtime,
+                                        stop_runtime),
+        cmocka_unit_test_setup_teardown(under_a_stock_policy_every_layer_is_timed_by_its_mark,
+                                        start_stock_runtime, stop_runtime),
+        cmocka_unit_test_setup_teardown(the_ring_waits_for_its_tick_and_sends_all_that_is_ready,
+                                        start_runtime, stop_runtime),
     };
-    return run_on_ranks(tests, start_runtime, stop_runtime, 1, 2, 3, 4);
+    return run_on_ranks(tests, NULL, NULL, 1, 2, 3, 4);
 }
