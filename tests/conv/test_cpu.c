@@ -295,6 +295,30 @@ static void wide_stacks_match_the_reference(void **state)
     check_random_stacks(80, 70, 24, 6);
 }
 
+/* Channels and pixels enough for Winograd's method to pay, with each of its sizes of tile. */
+static void tiled_layers_match_the_reference(void **state)
+{
+    (void)state;
+    for (int number = 0; number < 32; number++) {
+        const int taps = 2 + number % 4, stride = 1 + number / 4 % 2;
+        srand48(number);
+        yoke_layer layer = {
+            .transposed = number / 8 % 2, .stride = stride, .activation = YOKE_LEAKY_RELU, .slope = 0.2F};
+        layer.kernel = taps * stride - random_from(0, stride - 1);
+        layer.padding = random_from(0, layer.kernel - 1);
+        layer.outputs = random_from(16, 24);
+        const int side = layer.transposed ? 14 : 14 * stride;
+        struct network net = {.height = side + random_from(0, 4), .channels = 2};
+        net.width = side + random_from(0, 4);
+        add_layer(&net, (yoke_layer){.outputs = random_from(16, 24),
+                                     .kernel = 1,
+                                     .stride = 1,
+                                     .activation = YOKE_LEAKY_RELU});
+        require(add_layer(&net, layer), "too small a frame");
+        check_stack(&net.stack, 1 + number / 16, number);
+    }
+}
+
 static void tiny_frames_match_the_reference(void **state)
 {
     (void)state;
@@ -311,6 +335,30 @@ static void heinex_matches_the_reference(void **state)
         srand48(i);
         require(build_heinex(&net, cases[i][0], cases[i][1], cases[i][2], cases[i][3]), "too small a frame");
         check_stack(&net.stack, cases[i][4], i);
+    }
+}
+
+/* Long sums, and products too large to stay in a cache. */
+static void large_layers_match_the_reference(void **state)
+{
+    (void)state;
+    static const struct {
+        int height, width, channels;
+        yoke_layer layer;
+    } cases[] = {
+        {700, 900, 1, {.outputs = 2, .kernel = 3, .stride = 1, .padding = 1, .activation = YOKE_SIGMOID}},
+        {5, 2048, 8, {.transposed = true, .outputs = 8, .kernel = 4, .stride = 2, .padding = 1}},
+        {2, 3, MAX_CONV_CHANNELS, {.outputs = 70, .kernel = 1, .stride = 1}},
+        {2, 3, 33, {.transposed = true, .outputs = MAX_CONV_CHANNELS, .kernel = 2, .stride = 2}},
+        {19, 20, 136, {.outputs = 70, .kernel = 4, .stride = 2, .padding = 1, .activation = YOKE_TANH}},
+        {31, 30, 9, {.outputs = 40, .kernel = MAX_CONV_KERNEL, .stride = 3, .padding = MAX_CONV_KERNEL - 1}},
+    };
+    for (int i = 0; i < (int)(sizeof cases / sizeof *cases); i++) {
+        struct network net = {
+            .height = cases[i].height, .width = cases[i].width, .channels = cases[i].channels};
+        srand48(i);
+        require(add_layer(&net, cases[i].layer), "too small a frame");
+        check_stack(&net.stack, 1, i);
     }
 }
 
@@ -366,8 +414,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(thin_stacks_match_the_reference),
         cmocka_unit_test(wide_stacks_match_the_reference),
+        cmocka_unit_test(tiled_layers_match_the_reference),
         cmocka_unit_test(tiny_frames_match_the_reference),
         cmocka_unit_test(heinex_matches_the_reference),
+        cmocka_unit_test(large_layers_match_the_reference),
         cmocka_unit_test(updates_follow_the_formula_however_they_are_cut),
         cmocka_unit_test(an_unknown_build_is_refused),
     };

@@ -5,6 +5,8 @@
 #include "codelets/ranges.h"
 #include "codelets/vector.h"
 
+#define LINE_FLOATS 16 /* in a cache line */
+
 /* Identity and leaky ReLU are fused here. Tanh and the sigmoid pass as the identity, and follow apart. */
 struct finish {
     enum finish_kind {

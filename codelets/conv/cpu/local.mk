@@ -1,7 +1,8 @@
 libyoke_la_SOURCES += codelets/conv/cpu/choose.c
 
 conv_cpu_sources = codelets/conv/cpu/backend.c codelets/conv/cpu/backend.h codelets/conv/cpu/direct.c \
-	codelets/conv/cpu/finish.h codelets/conv/cpu/frame.c codelets/conv/cpu/frame.h codelets/conv/cpu/plan.c \
+	codelets/conv/cpu/dots.c codelets/conv/cpu/finish.h codelets/conv/cpu/frame.c \
+	codelets/conv/cpu/frame.h codelets/conv/cpu/plan.c \
 	codelets/conv/cpu/plan.h codelets/conv/cpu/product.c codelets/conv/cpu/product.h \
 	codelets/conv/cpu/tiles.c codelets/conv/cpu/tiles.h codelets/conv/cpu/toom.h codelets/conv/cpu/winograd.c
 

@@ -1,8 +1,6 @@
 /* Chooses each layer's method, and lays out the frames and the packed parameters. */
 #include "plan.h"
 
-#define LINE_FLOATS 16
-
 static int64_t whole_lines(int64_t floats)
 {
     return divide_up(floats, LINE_FLOATS) * LINE_FLOATS;

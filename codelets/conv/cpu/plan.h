@@ -29,6 +29,13 @@ struct blocks {
     int first, block, count, origin, step, window;
 };
 
+/* How the direct method makes one side from the other. */
+struct cut {
+    enum side side;
+    bool dotted; /* by conv_dots() */
+    struct blocks rows, columns;
+};
+
 struct layer_plan {
     const struct conv *conv;
     const struct method *method;
@@ -37,9 +44,10 @@ struct layer_plan {
     int aligned_column[2];  /* by side: the column that starts a cache line */
 
     /* The method fills these. */
-    struct reach reach[2][2];   /* by side and axis */
-    struct blocks blocks[2][2]; /* by the side that is made, and axis */
-    int64_t weight_floats[2];   /* packed, by the side that is made */
+    struct reach reach[2][2]; /* by side and axis */
+    struct cut cuts[2];       /* by the side that is made */
+    struct cut gradient_cut;  /* whose matrices give the weights' gradient */
+    int64_t weight_floats[2]; /* packed, by the side that is made */
     int64_t bias_floats, space_floats;
     double cost; /* of a forward and a backward pass, in multiply-adds of vectors */
 

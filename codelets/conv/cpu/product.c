@@ -7,12 +7,20 @@
 #define MAX_ROWS 12
 #define MAX_SPACED_ROWS 10 /* each takes an address register */
 
+/* How far the fetching of each upcoming range has come, and the bytes that it moves on at each term. Only the
+ * widest tiles have the time and the registers for it. */
+struct fetches {
+    const char *next[UPCOMING_RANGES];
+    int64_t step[UPCOMING_RANGES];
+};
+
 /* Tiles of one shape, one below another. */
 struct strip {
     int64_t first_row, tiles, first_column;
     int64_t last_lanes; /* columns in the last vector */
     const float *b;
     float *c;
+    struct fetches fetches;
 };
 
 INLINE int most_rows(bool adjacent_rows, int vectors)
@@ -36,8 +44,10 @@ INLINE void finish_tile(enum finish_kind kind, int rows, int vectors, const stru
 }
 
 INLINE void sum_tile(bool adjacent_rows, int rows, int vectors, const struct conv_product *p, const float *a,
-                     const float *b, vector sums[][MAX_PANEL_VECTORS])
+                     struct strip *strip, vector sums[][MAX_PANEL_VECTORS])
 {
+    const float *b = strip->b;
+    struct fetches fetches = strip->fetches;
     const int64_t row_step = adjacent_rows ? 1 : p->a_row_step, a_step = adjacent_rows ? p->a_step : 1;
     const int64_t b_step = p->b_step;
     UNROLLED
@@ -58,22 +68,29 @@ INLINE void sum_tile(bool adjacent_rows, int rows, int vectors, const struct con
                 for (int j = 0; j < vectors; j++)
                     sums[i][j] += factor * term[j];
             }
+            UNROLLED
+            for (int i = 0; vectors == MAX_PANEL_VECTORS && i < UPCOMING_RANGES; i++) {
+                __builtin_prefetch(fetches.next[i]);
+                ADVANCE(fetches.next[i], fetches.step[i]);
+            }
             factors += a_step;
             terms += b_step;
         } while (factors != end);
         a += p->a_run_step;
         b += p->b_run_step;
     } while (--runs);
+    if (vectors == MAX_PANEL_VECTORS)
+        strip->fetches = fetches;
 }
 
 INLINE void run_strip(bool adjacent_rows, int rows, int vectors, const struct conv_product *p,
-                      const struct strip *strip)
+                      struct strip *strip)
 {
     if (vectors > MAX_PANEL_VECTORS || rows > most_rows(adjacent_rows, vectors))
         return;
     for (int64_t tile = 0, row = strip->first_row; tile < strip->tiles; tile++, row += rows) {
         vector sums[MAX_ROWS][MAX_PANEL_VECTORS];
-        sum_tile(adjacent_rows, rows, vectors, p, p->a + row * p->a_row_step, strip->b, sums);
+        sum_tile(adjacent_rows, rows, vectors, p, p->a + row * p->a_row_step, strip, sums);
         float *c = strip->c + row * p->c_row_step;
         if (p->finish.kind == FINISH_STORE)
             finish_tile(FINISH_STORE, rows, vectors, p, strip, sums, c);
@@ -87,16 +104,16 @@ INLINE void run_strip(bool adjacent_rows, int rows, int vectors, const struct co
 }
 
 /* A function for each shape, so that each has all the registers to itself. */
-typedef void strip_function(const struct conv_product *p, const struct strip *strip);
+typedef void strip_function(const struct conv_product *p, struct strip *strip);
 
-#define DEFINE_STRIPS(rows, vectors)                                                             \
-    static void spaced_##rows##_##vectors(const struct conv_product *p, const struct strip *s)   \
-    {                                                                                            \
-        run_strip(false, rows, vectors, p, s);                                                   \
-    }                                                                                            \
-    static void adjacent_##rows##_##vectors(const struct conv_product *p, const struct strip *s) \
-    {                                                                                            \
-        run_strip(true, rows, vectors, p, s);                                                    \
+#define DEFINE_STRIPS(rows, vectors)                                                       \
+    static void spaced_##rows##_##vectors(const struct conv_product *p, struct strip *s)   \
+    {                                                                                      \
+        run_strip(false, rows, vectors, p, s);                                             \
+    }                                                                                      \
+    static void adjacent_##rows##_##vectors(const struct conv_product *p, struct strip *s) \
+    {                                                                                      \
+        run_strip(true, rows, vectors, p, s);                                              \
     }
 #define LIST_STRIPS(rows, vectors) \
     [(vectors)-1][(rows)-1] = {spaced_##rows##_##vectors, adjacent_##rows##_##vectors},
@@ -108,24 +125,50 @@ typedef void strip_function(const struct conv_product *p, const struct strip *st
 EACH_SHAPE(DEFINE_STRIPS)
 static strip_function *const strips[4][MAX_ROWS][2] = {EACH_SHAPE(LIST_STRIPS)};
 
+INLINE struct fetches spread_fetches(bool adjacent_rows, const struct conv_product *p)
+{
+    const int64_t terms = divide_up(p->columns, MAX_PANEL_VECTORS * LANES) *
+                          divide_up(p->rows, most_rows(adjacent_rows, MAX_PANEL_VECTORS)) * p->runs *
+                          p->depth;
+    struct fetches fetches;
+    for (int i = 0; i < UPCOMING_RANGES; i++) {
+        const struct upcoming range = p->upcoming[i];
+        fetches.next[i] = (const char *)(range.first ? range.first : p->b);
+        fetches.step[i] = divide_up(smaller(range.floats, terms * LINE_FLOATS) * sizeof(float), terms);
+    }
+    return fetches;
+}
+
+INLINE void fetch_at_once(struct upcoming range)
+{
+    for (int64_t i = 0; i < range.floats; i += LINE_FLOATS)
+        __builtin_prefetch(range.first + i);
+}
+
 INLINE void run_product(bool adjacent_rows, const struct conv_product *p)
 {
     const int64_t width = panel_width(p->columns);
-    const float *b = p->b;
-    float *c = p->c;
-    for (int64_t column = 0; column < p->columns;
-         column += width, b += p->b_panel_step, c += p->c_panel_step) {
-        const int64_t columns = smaller(width, p->columns - column);
+    struct strip strip = {.b = p->b, .c = p->c};
+    if (width == MAX_PANEL_VECTORS * LANES)
+        strip.fetches = spread_fetches(adjacent_rows, p);
+    else /* the weights are few here, so only the last range */
+        fetch_at_once(p->upcoming[UPCOMING_RANGES - 1]);
+    for (; strip.first_column < p->columns; strip.first_column += width) {
+        const int64_t columns = smaller(width, p->columns - strip.first_column);
         const int vectors = divide_up(columns, LANES);
         const int64_t tiles = divide_up(p->rows, most_rows(adjacent_rows, vectors));
         const int64_t rows = p->rows / tiles, taller = p->rows % tiles;
-        struct strip strip = {0, tiles - taller, column, columns - (vectors - 1) * LANES, b, c};
+        strip.last_lanes = columns - (vectors - 1) * LANES;
+        strip.first_row = 0;
+        strip.tiles = tiles - taller;
         strips[vectors - 1][rows - 1][adjacent_rows](p, &strip);
         if (taller) {
             strip.first_row = strip.tiles * rows;
             strip.tiles = taller;
             strips[vectors - 1][rows][adjacent_rows](p, &strip);
         }
+        strip.b += p->b_panel_step;
+        strip.c += p->c_panel_step;
     }
 }
 

@@ -8,15 +8,41 @@ struct square {
     int64_t row_step, column_step;
 };
 
+/* Or the compiler loads it again for each use. */
+INLINE vector load_once(const float *from)
+{
+    vector value = load(from);
+#ifdef __x86_64__
+    __asm__("" : "+v"(value));
+#endif
+    return value;
+}
+
+/* The next channels' square lies a cache line on. Its dozens of streams are too many for the processor to
+ * foresee. */
+INLINE void fetch_next(const float *at)
+{
+    __builtin_prefetch(at + LINE_FLOATS);
+}
+
+INLINE vector scaled(int row, int column, vector value)
+{
+    return (float)(point_scale(row) * point_scale(column)) * value;
+}
+
 /* From `size` x `size` vectors to the points: fine tiles have 6, and the rest fewer. */
-INLINE void to_points(int size, const float *from, struct square in, float *to, int64_t point_step)
+INLINE void to_points(int size, bool of_weights, const float *from, struct square in, float *to,
+                      int64_t point_step)
 {
     vector half[POINTS][POINTS], line[POINTS], result[POINTS];
     UNROLLED
-    for (int i = 0; i < size; i++, from += in.row_step) {
+    for (int i = 0; i < size; i++) {
         UNROLLED
-        for (int j = 0; j < size; j++)
-            line[j] = load(from + j * in.column_step);
+        for (int j = 0; j < size; j++) {
+            line[j] = load_once(from);
+            fetch_next(from);
+            ADVANCE(from, j + 1 < size ? in.column_step : in.row_step - j * in.column_step);
+        }
         size == POINTS ? spread(line, half[i]) : evaluate(size, line, half[i]);
     }
     UNROLLED
@@ -26,20 +52,27 @@ INLINE void to_points(int size, const float *from, struct square in, float *to, 
             line[i] = half[i][j];
         size == POINTS ? spread(line, result) : evaluate(size, line, result);
         UNROLLED
-        for (int i = 0; i < POINTS; i++, to += point_step)
-            store(to, result[i]);
+        for (int i = 0; i < POINTS; i++) {
+            store(to, of_weights ? scaled(i, j, result[i]) : result[i]);
+            fetch_next(to);
+            ADVANCE(to, point_step);
+        }
     }
 }
 
 /* The first half of the way back, down the columns. */
-INLINE void rows_from_points(int size, const float *from, int64_t point_step, vector half[POINTS][POINTS])
+INLINE void rows_from_points(int size, bool of_weights, const float *from, int64_t point_step,
+                             vector half[POINTS][POINTS])
 {
     vector line[POINTS], result[POINTS];
     UNROLLED
     for (int j = 0; j < POINTS; j++) {
         UNROLLED
-        for (int i = 0; i < POINTS; i++, from += point_step)
-            line[i] = load(from);
+        for (int i = 0; i < POINTS; i++) {
+            line[i] = of_weights ? scaled(i, j, load(from)) : load_once(from);
+            fetch_next(from);
+            ADVANCE(from, point_step);
+        }
         size == POINTS ? unspread(line, result) : collect(size, line, result);
         UNROLLED
         for (int i = 0; i < size; i++)
@@ -47,29 +80,30 @@ INLINE void rows_from_points(int size, const float *from, int64_t point_step, ve
     }
 }
 
-/* A fine tile's rows and columns before `top` and `left` already hold other tiles' parts. From `bottom` and
- * `right` on, more parts are to come. */
-struct overlap {
-    int top, left, bottom, right;
+/* A fine tile shares its `overlap` outer rows and columns with these neighbours. Those above and to the left
+ * have left their parts there; the last to come finishes the sum. */
+struct neighbours {
+    bool above, left, below, right;
 };
 
-INLINE void from_points(int size, enum finish_kind kind, const float *from, int64_t point_step,
-                        const struct finish *finish, struct overlap overlap, float *to, struct square out,
+INLINE void from_points(int size, int overlap, enum finish_kind kind, const float *from, int64_t point_step,
+                        const struct finish *finish, struct neighbours has, float *to, struct square out,
                         int64_t column, int64_t lanes)
 {
     vector half[POINTS][POINTS], line[POINTS];
-    rows_from_points(size, from, point_step, half);
+    rows_from_points(size, false, from, point_step, half);
     UNROLLED
-    for (int i = 0; i < size; i++, to += out.row_step) {
+    for (int i = 0; i < size; i++) {
         size == POINTS ? unspread(half[i], line) : collect(size, half[i], line);
         UNROLLED
         for (int j = 0; j < size; j++) {
-            float *at = to + j * out.column_step;
-            if (size == POINTS && (i < overlap.top || j < overlap.left))
-                line[j] += load(at);
-            if (size < POINTS || (i < overlap.bottom && j < overlap.right))
-                line[j] = finished(kind, finish, line[j], at, column);
-            store_up_to(at, line[j], lanes);
+            if ((i < overlap && has.above) || (j < overlap && has.left))
+                line[j] += load(to);
+            if (!(i >= size - overlap && has.below) && !(j >= size - overlap && has.right))
+                line[j] = finished(kind, finish, line[j], to, column);
+            store_up_to(to, line[j], lanes);
+            fetch_next(to);
+            ADVANCE(to, j + 1 < size ? out.column_step : out.row_step - j * out.column_step);
         }
     }
 }
@@ -118,22 +152,27 @@ INLINE int64_t tile_offset(const struct walk *walk, int phase)
 }
 
 /* Calls a function with its first argument as a constant. */
-#define WITH_SIZE(function, size, ...)        \
-    ((size) == 6   ? function(6, __VA_ARGS__) \
-     : (size) == 5 ? function(5, __VA_ARGS__) \
-     : (size) == 4 ? function(4, __VA_ARGS__) \
-     : (size) == 3 ? function(3, __VA_ARGS__) \
-                   : function(2, __VA_ARGS__))
+#define WITH_TAPS(function, taps, ...)        \
+    ((taps) == 2   ? function(2, __VA_ARGS__) \
+     : (taps) == 3 ? function(3, __VA_ARGS__) \
+     : (taps) == 4 ? function(4, __VA_ARGS__) \
+                   : function(5, __VA_ARGS__))
+
+INLINE int tile_size(int taps, enum side side)
+{
+    return side == FINE ? POINTS : POINTS + 1 - taps;
+}
 
 /* A run's last vector may overshoot; the next run overwrites that. */
-INLINE void read_tiles(int size, struct walk walk, int64_t count, const float *frames, struct points points)
+INLINE void read_tiles(int taps, enum side side, struct walk walk, int64_t count, const float *frames,
+                       struct points points)
 {
     for (; count > 0; count--, next_tile(&walk), points.values += points.tile_step)
         for (int phase = 0; phase < walk.phases; phase++) {
             const float *from = frames + tile_offset(&walk, phase);
             for (int64_t i = 0; i < walk.run; i += LANES)
-                to_points(size, from + i, walk.square, points.values + phase * walk.run + i,
-                          points.point_step);
+                to_points(tile_size(taps, side), false, from + i, walk.square,
+                          points.values + phase * walk.run + i, points.point_step);
         }
 }
 
@@ -141,27 +180,29 @@ void tiles_read(const struct layer_plan *plan, enum side side, struct range tile
                 struct points points)
 {
     const struct walk walk = start_walk(plan, side, tiles.first);
-    WITH_SIZE(read_tiles, side == FINE ? POINTS : walk.tiling.size, walk, tiles.count, frames, points);
+    if (side == FINE)
+        read_tiles(2, FINE, walk, tiles.count, frames, points); /* alike for any taps */
+    else
+        WITH_TAPS(read_tiles, walk.tiling.taps, COARSE, walk, tiles.count, frames, points);
 }
 
-INLINE void write_tiles(int size, enum finish_kind kind, struct walk walk, int64_t count,
+INLINE void write_tiles(int taps, enum side side, enum finish_kind kind, struct walk walk, int64_t count,
                         struct points points, struct finish finish, float *frames)
 {
-    const struct tiling t = walk.tiling;
+    const int size = tile_size(taps, side), overlap = side == FINE ? taps - 1 : 0;
     for (; count > 0; count--, next_tile(&walk), points.values += points.tile_step) {
-        const struct overlap overlap = {walk.row > 0 ? t.taps - 1 : 0, walk.column > 0 ? t.taps - 1 : 0,
-                                        walk.row + 1 < t.rows ? t.size : POINTS,
-                                        walk.column + 1 < t.columns ? t.size : POINTS};
+        const struct neighbours has = {walk.row > 0, walk.column > 0, walk.row + 1 < walk.tiling.rows,
+                                       walk.column + 1 < walk.tiling.columns};
         for (int phase = 0; phase < walk.phases; phase++) {
             const float *from = points.values + phase * walk.run;
             float *to = frames + tile_offset(&walk, phase);
             int64_t i = 0;
             for (; i + LANES <= walk.run; i += LANES)
-                from_points(size, kind, from + i, points.point_step, &finish, overlap, to + i, walk.square, i,
-                            LANES);
+                from_points(size, overlap, kind, from + i, points.point_step, &finish, has, to + i,
+                            walk.square, i, LANES);
             if (i < walk.run)
-                from_points(size, kind, from + i, points.point_step, &finish, overlap, to + i, walk.square, i,
-                            (walk.run - i) % LANES);
+                from_points(size, overlap, kind, from + i, points.point_step, &finish, has, to + i,
+                            walk.square, i, (walk.run - i) % LANES);
         }
     }
 }
@@ -170,11 +211,15 @@ void tiles_write(const struct layer_plan *plan, enum side side, struct range til
                  const struct finish *finish, float *frames)
 {
     const struct walk walk = start_walk(plan, side, tiles.first);
-    const int size = side == FINE ? POINTS : walk.tiling.size;
-    if (finish->kind == FINISH_ACTIVATE)
-        WITH_SIZE(write_tiles, size, FINISH_ACTIVATE, walk, tiles.count, points, *finish, frames);
+    const int taps = walk.tiling.taps;
+    if (side == FINE && finish->kind == FINISH_ACTIVATE)
+        WITH_TAPS(write_tiles, taps, FINE, FINISH_ACTIVATE, walk, tiles.count, points, *finish, frames);
+    else if (side == FINE)
+        WITH_TAPS(write_tiles, taps, FINE, FINISH_DERIVE, walk, tiles.count, points, *finish, frames);
+    else if (finish->kind == FINISH_ACTIVATE)
+        WITH_TAPS(write_tiles, taps, COARSE, FINISH_ACTIVATE, walk, tiles.count, points, *finish, frames);
     else
-        WITH_SIZE(write_tiles, size, FINISH_DERIVE, walk, tiles.count, points, *finish, frames);
+        WITH_TAPS(write_tiles, taps, COARSE, FINISH_DERIVE, walk, tiles.count, points, *finish, frames);
 }
 
 /* What a channel of one side adds to a weight's place: floats, and a row and column of the kernel. */
@@ -221,31 +266,32 @@ INLINE void carry_weights(int taps, bool packing, const struct layer_plan *plan,
     const struct tiling tiling = tiling_of(plan);
     const int64_t terms = tiling.channels[other_side(side)], columns = tiling.channels[side];
     const int64_t width = panel_width(columns);
-    float scales[GRID_POINTS];
-    for (int point = 0; point < GRID_POINTS; point++)
-        scales[point] = (float)(point_scale(point / POINTS) * point_scale(point % POINTS));
-    for (int64_t column = 0; column < columns; column += LANES) {
-        const int lanes = smaller(LANES, columns - column);
-        struct place places[LANES];
-        for (int lane = 0; lane < lanes; lane++)
-            places[lane] = place_of(plan, side, column + lane);
-        vector square[POINTS * POINTS] = {0}, grid[GRID_POINTS], half[POINTS][POINTS];
+    for (int64_t first = 0; first < columns; first += width) {
+        const int count = smaller(width, columns - first);
+        struct place places[MAX_PANEL_VECTORS * LANES];
+        for (int i = 0; i < count; i++)
+            places[i] = place_of(plan, side, first + i);
         for (int64_t term = 0; term < terms; term++) {
             const struct place place = place_of(plan, other_side(side), term);
-            const int64_t at = (column / width * terms + term) * width + column % width;
-            if (packing) {
-                move_weights(taps, true, &plan->conv->layer, place, places, lanes, from, (float *)square);
-                to_points(taps, (float *)square, (struct square){taps * LANES, LANES}, (float *)grid, LANES);
-                for (int point = 0; point < GRID_POINTS; point++)
-                    store(to + at + point * point_step, scales[point] * grid[point]);
-            } else {
-                for (int point = 0; point < GRID_POINTS; point++)
-                    grid[point] = scales[point] * load(from + at + point * point_step);
-                rows_from_points(taps, (float *)grid, LANES, half);
-                UNROLLED
-                for (int i = 0; i < taps; i++)
-                    collect(taps, half[i], square + i * taps);
-                move_weights(taps, false, &plan->conv->layer, place, places, lanes, (float *)square, to);
+            for (int i = 0; i < count; i += LANES) {
+                const int64_t at = first * terms + term * width + i;
+                const int lanes = smaller(LANES, count - i);
+                vector square[POINTS * POINTS], half[POINTS][POINTS];
+                if (packing) {
+                    if (lanes < LANES)
+                        memset(square, 0, sizeof square);
+                    move_weights(taps, true, &plan->conv->layer, place, places + i, lanes, from,
+                                 (float *)square);
+                    to_points(taps, true, (float *)square, (struct square){taps * LANES, LANES}, to + at,
+                              point_step);
+                } else {
+                    rows_from_points(taps, true, from + at, point_step, half);
+                    UNROLLED
+                    for (int row = 0; row < taps; row++)
+                        collect(taps, half[row], square + row * taps);
+                    move_weights(taps, false, &plan->conv->layer, place, places + i, lanes, (float *)square,
+                                 to);
+                }
             }
         }
     }
@@ -254,13 +300,11 @@ INLINE void carry_weights(int taps, bool packing, const struct layer_plan *plan,
 void weights_to_points(const struct layer_plan *plan, enum side side, const float *weights, float *matrices,
                        int64_t point_step)
 {
-    WITH_SIZE(carry_weights, smaller(tiling_of(plan).taps, 5), true, plan, side, weights, matrices,
-              point_step);
+    WITH_TAPS(carry_weights, tiling_of(plan).taps, true, plan, side, weights, matrices, point_step);
 }
 
 void weights_from_points(const struct layer_plan *plan, enum side side, const float *matrices,
                          int64_t point_step, float *weights)
 {
-    WITH_SIZE(carry_weights, smaller(tiling_of(plan).taps, 5), false, plan, side, matrices, weights,
-              point_step);
+    WITH_TAPS(carry_weights, tiling_of(plan).taps, false, plan, side, matrices, weights, point_step);
 }

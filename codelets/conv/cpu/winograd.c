@@ -1,20 +1,26 @@
 /* Convolution by Winograd's minimal filtering: a batch of tiles goes to the 36 points, through a matrix
- * product at each, and back. It takes 2.8 to 4 times fewer multiply-adds than the definition. */
+ * product at each, and back. It takes up to 4 times fewer multiply-adds than the definition. */
 #include "product.h"
 #include "tiles.h"
 
-#define BATCH_TILES 50
-#define MAX_WEIGHT_FLOATS (32 << 20) /* at the points, where they take 1.4 to 9 times their own room */
+#define MAX_WEIGHT_FLOATS (32 << 20) /* at the points, where they take several times their own room */
 
 /* An odd number of cache lines, so that steps of this length go round all of a cache's sets. */
 static int64_t odd_lines(int64_t floats)
 {
-    return (divide_up(floats, 16) | 1) * 16;
+    return (divide_up(floats, LINE_FLOATS) | 1) * LINE_FLOATS;
 }
 
 static int64_t matrix_step(const struct tiling *tiling, enum side side)
 {
     return odd_lines(packed_matrix_floats(tiling->channels[other_side(side)], tiling->channels[side]));
+}
+
+/* Few enough for the L2 cache, unless the weights are so many that fetching them for each batch costs more.
+ */
+static int64_t batch_tiles(const struct tiling *tiling)
+{
+    return tiling->channels[FINE] * tiling->channels[COARSE] <= 256 * 128 ? 30 : 60;
 }
 
 static struct points points_of(const struct layer_plan *plan, enum side side, int64_t tiles, float *values)
@@ -24,6 +30,18 @@ static struct points points_of(const struct layer_plan *plan, enum side side, in
     const int64_t floats = whole_vectors(channels - run + whole_vectors(run));
     const int64_t tile_step = floats < 128 ? floats : odd_lines(floats);
     return (struct points){values, odd_lines(tiles * tile_step + LANES), tile_step};
+}
+
+/* A side's half of three products and five transforms. The constants are measured. */
+static double cost_of_side(const struct layer_plan *plan, const struct tiling *tiling, enum side side)
+{
+    const double storing = 2, transforming = 10, weights_as_tiles = 4,
+                 tiles = (double)tiling->rows * tiling->columns;
+    const double product =
+        product_cost(tiling->channels[side]) * ((double)tiling->channels[other_side(side)] + storing);
+    const double transform =
+        transforming * (double)divide_up(points_of(plan, side, 1, NULL).tile_step, LANES);
+    return GRID_POINTS * (3 * product * (tiles + weights_as_tiles) + 5 * transform * tiles) / 2;
 }
 
 static bool plan_winograd(struct layer_plan *plan)
@@ -39,20 +57,13 @@ static bool plan_winograd(struct layer_plan *plan)
         plan->reach[FINE][axis] =
             (struct reach){-layer->padding, (end + taps - 1) * layer->stride - layer->padding};
     }
-    double products = 0, transforms = 0;
     for (enum side side = FINE; side <= COARSE; side++) {
-        const struct points points = points_of(plan, side, BATCH_TILES, NULL);
         plan->weight_floats[side] = GRID_POINTS * matrix_step(&tiling, side);
-        plan->space_floats += GRID_POINTS * points.point_step;
-        products +=
-            1.5 * product_cost(tiling.channels[side]) * (double)(tiling.channels[other_side(side)] + 2);
-        transforms += 2.5 * 10 * (double)divide_up(points.tile_step, LANES);
+        plan->space_floats += GRID_POINTS * points_of(plan, side, batch_tiles(&tiling), NULL).point_step;
+        plan->cost += cost_of_side(plan, &tiling, side);
     }
     plan->space_floats += plan->weight_floats[FINE];
     plan->bias_floats = whole_vectors((int64_t)layer->stride * layer->outputs);
-    const double weights_as_tiles = 4;
-    plan->cost =
-        GRID_POINTS * ((products + transforms) * tiling.rows * tiling.columns + products * weights_as_tiles);
     return plan->weight_floats[FINE] <= MAX_WEIGHT_FLOATS;
 }
 
@@ -75,7 +86,7 @@ static struct batches batches_of(const struct job *job)
 {
     struct batches b = {.tiling = tiling_of(job->plan), .sums = job->space};
     b.tiles = job->samples * b.tiling.rows * b.tiling.columns;
-    b.count = divide_up(b.tiles, BATCH_TILES);
+    b.count = divide_up(b.tiles, batch_tiles(&b.tiling));
     for (enum side side = FINE; side <= COARSE; side++) {
         b.points[side] = points_of(job->plan, side, divide_up(b.tiles, b.count), b.sums);
         b.sums += GRID_POINTS * b.points[side].point_step;
@@ -88,31 +99,57 @@ static float *at_point(struct points points, int point)
     return points.values + point * points.point_step;
 }
 
+/* A point's matrix among those that make `side`. */
+static struct upcoming matrix_at(const struct job *job, enum side side, const float *matrices, int point)
+{
+    const int64_t step = job->plan->weight_floats[side] / GRID_POINTS;
+    return (struct upcoming){matrices + point % GRID_POINTS * step, step};
+}
+
+/* A batch's share of the frames, one row of tiles further on: a tile needs parts of many rows of pixels, and
+ * the earlier batches' shares have covered those. */
+static struct upcoming rows_of_batch(const struct job *job, const struct batches *b, enum side side,
+                                     const float *frames, int64_t batch)
+{
+    const struct range tiles = even_part(b->tiles, batch, b->count);
+    const int64_t per_tile = job->plan->frames[side].size / b->tiling.rows / b->tiling.columns;
+    const int64_t first = tiles.first + b->tiling.columns, count = smaller(tiles.count, b->tiles - first);
+    return frames && count > 0 ? (struct upcoming){frames + first * per_tile, count * per_tile}
+                               : (struct upcoming){job->space, 0};
+}
+
+static struct upcoming share_of_point(struct upcoming all, int point)
+{
+    return (struct upcoming){all.first + all.floats / GRID_POINTS * point, all.floats / GRID_POINTS};
+}
+
 static void make_side(const struct job *job, const struct batches *b, enum side side, int64_t tiles,
-                      int point)
+                      int point, struct upcoming matrix, struct upcoming rows)
 {
     const enum side source = other_side(side);
     const int64_t terms = b->tiling.channels[source], width = panel_width(b->tiling.channels[side]);
-    const int64_t step = job->plan->weight_floats[side] / GRID_POINTS;
-    conv_multiply(&(struct conv_product){.rows = tiles,
-                                         .columns = whole_vectors(b->tiling.channels[side]),
-                                         .runs = 1,
-                                         .depth = terms,
-                                         .a = at_point(b->points[source], point),
-                                         .b = job->packed + job->plan->weights_at[side] + point * step,
-                                         .c = at_point(b->points[side], point),
-                                         .a_row_step = b->points[source].tile_step,
-                                         .b_panel_step = terms * width,
-                                         .b_step = width,
-                                         .c_panel_step = width,
-                                         .c_row_step = b->points[side].tile_step});
+    conv_multiply(&(struct conv_product){
+        .rows = tiles,
+        .columns = whole_vectors(b->tiling.channels[side]),
+        .runs = 1,
+        .depth = terms,
+        .a = at_point(b->points[source], point),
+        .b = matrix_at(job, side, job->packed + job->plan->weights_at[side], point).first,
+        .c = at_point(b->points[side], point),
+        .a_row_step = b->points[source].tile_step,
+        .b_panel_step = terms * width,
+        .b_step = width,
+        .c_panel_step = width,
+        .c_row_step = b->points[side].tile_step,
+        .upcoming = {matrix, share_of_point(rows, point)}});
 }
 
-static void correlate_sides(const struct job *job, const struct batches *b, struct range tiles, int point)
+static void correlate_sides(const struct job *job, const struct batches *b, struct range tiles, int point,
+                            struct upcoming matrix, struct upcoming rows)
 {
-    const int64_t rows = b->tiling.channels[COARSE], width = panel_width(b->tiling.channels[FINE]);
+    const int64_t channels = b->tiling.channels[COARSE], width = panel_width(b->tiling.channels[FINE]);
     conv_correlate(
-        &(struct conv_product){.rows = rows,
+        &(struct conv_product){.rows = channels,
                                .columns = whole_vectors(b->tiling.channels[FINE]),
                                .runs = 1,
                                .depth = tiles.count,
@@ -123,20 +160,27 @@ static void correlate_sides(const struct job *job, const struct batches *b, stru
                                .a_step = b->points[COARSE].tile_step,
                                .b_panel_step = width,
                                .b_step = b->points[FINE].tile_step,
-                               .c_panel_step = rows * width,
+                               .c_panel_step = channels * width,
                                .c_row_step = width,
-                               .finish.kind = tiles.first > 0 ? FINISH_ADD : FINISH_STORE});
+                               .finish.kind = tiles.first > 0 ? FINISH_ADD : FINISH_STORE,
+                               .upcoming = {matrix, share_of_point(rows, point)}});
 }
 
+/* The transforms do too little arithmetic to hide the wait for memory, so the products fetch for them. */
 static void forward(const struct job *job)
 {
     const struct layer_plan *plan = job->plan;
     const struct batches b = batches_of(job);
+    const float *weights = job->packed + plan->weights_at[plan->output];
     for (int64_t batch = 0; batch < b.count; batch++) {
         const struct range tiles = even_part(b.tiles, batch, b.count);
+        const struct upcoming rows = plan->output == FINE
+                                         ? rows_of_batch(job, &b, FINE, job->to, batch)
+                                         : rows_of_batch(job, &b, FINE, job->from, batch + 1);
         tiles_read(plan, plan->input, tiles, job->from, b.points[plan->input]);
         for (int point = 0; point < GRID_POINTS; point++)
-            make_side(job, &b, plan->output, tiles.count, point);
+            make_side(job, &b, plan->output, tiles.count, point,
+                      matrix_at(job, plan->output, weights, point + 1), rows);
         tiles_write(plan, plan->output, tiles, b.points[plan->output], &job->finish, job->to);
     }
 }
@@ -145,14 +189,19 @@ static void backward(const struct job *job, const float *inputs, float *weight_g
 {
     const struct layer_plan *plan = job->plan;
     const struct batches b = batches_of(job);
+    const float *weights = job->packed + plan->weights_at[plan->input];
     for (int64_t batch = 0; batch < b.count; batch++) {
         const struct range tiles = even_part(b.tiles, batch, b.count);
+        const struct upcoming to_read =
+            rows_of_batch(job, &b, FINE, plan->input == FINE ? inputs : job->from, batch + 1);
+        const struct upcoming to_write = rows_of_batch(job, &b, plan->input, job->to, batch);
         tiles_read(plan, plan->output, tiles, job->from, b.points[plan->output]);
         tiles_read(plan, plan->input, tiles, inputs, b.points[plan->input]);
         for (int point = 0; point < GRID_POINTS; point++) {
-            correlate_sides(job, &b, tiles, point);
+            correlate_sides(job, &b, tiles, point, matrix_at(job, plan->input, weights, point), to_read);
             if (job->to)
-                make_side(job, &b, plan->input, tiles.count, point);
+                make_side(job, &b, plan->input, tiles.count, point, matrix_at(job, FINE, b.sums, point + 1),
+                          to_write);
         }
         if (job->to)
             tiles_write(plan, plan->input, tiles, b.points[plan->input], &job->finish, job->to);
