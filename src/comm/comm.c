@@ -236,28 +236,12 @@ bool comm_batch_test(struct comm_request *batch)
     return transport_test(batch);
 }
 
-struct comm_request *comm_start_send(struct comm *comm, int rank, int tag, const void *data, int64_t bytes)
+void comm_release(struct comm_request *batch, void *memory)
 {
-    struct comm_request *request = comm_batch_create(comm, 1, bytes);
-    if (request)
-        comm_batch_send(request, rank, tag, data, bytes);
-    return request;
-}
-
-struct comm_request *comm_start_receive(struct comm *comm, int rank, int tag, void *data, int64_t bytes)
-{
-    struct comm_request *request = comm_batch_create(comm, 1, bytes);
-    if (request)
-        comm_batch_receive(request, rank, tag, data, bytes);
-    return request;
-}
-
-void comm_release(struct comm_request *request, void *memory)
-{
-    if (request && !transport_test(request)) {
-        transport_abandon(request, memory);
+    if (batch && !transport_test(batch)) {
+        transport_abandon(batch, memory);
         return;
     }
-    free(request);
+    free(batch);
     free(memory);
 }

@@ -72,10 +72,6 @@ bool comm_test(struct comm_request *request);
 /* Messages between two ranks. Those with one tag arrive in the order in which they were started, and both
  * sides give the same size; an empty one is not sent. All ranks make their tags in the same order. */
 int comm_make_tag(struct comm *comm);
-/* One message, to be given to comm_test. NULL means that there was no memory. */
-struct comm_request *comm_start_send(struct comm *comm, int rank, int tag, const void *data, int64_t bytes);
-struct comm_request *comm_start_receive(struct comm *comm, int rank, int tag, void *data, int64_t bytes);
-
 /* A request that is used again and again, so that starting a message cannot fail. At one time it holds up to
  * `messages` of up to `largest_bytes` each. NULL means that there was no memory. */
 struct comm_request *comm_batch_create(struct comm *comm, int messages, int64_t largest_bytes);
@@ -84,8 +80,8 @@ void comm_batch_receive(struct comm_request *batch, int rank, int tag, void *dat
 /* Whether all its messages have ended, in which case it is empty again. */
 bool comm_batch_test(struct comm_request *batch);
 
-/* Frees a batch or a single message's request, which may be NULL, and the block of `memory` that its messages
- * use. If the other side failed and they have not ended, that is put off, and the tag is of no more use. */
-void comm_release(struct comm_request *request, void *memory);
+/* Frees a batch, which may be NULL, and the block of `memory` that its messages use. If the other side failed
+ * and they have not ended, that is put off, and the tag is of no more use. */
+void comm_release(struct comm_request *batch, void *memory);
 
 #endif
