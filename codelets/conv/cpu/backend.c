@@ -10,7 +10,7 @@
 
 static float *floats_of(struct floats floats)
 {
-    return floats.buffer ? (float *)floats.buffer + floats.offset : NULL;
+    return (float *)floats.buffer + floats.offset;
 }
 
 static int64_t packed_floats(const struct conv_stack *stack)

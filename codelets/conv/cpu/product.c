@@ -151,7 +151,7 @@ INLINE void run_product(bool adjacent_rows, const struct conv_product *p)
     struct strip strip = {.b = p->b, .c = p->c};
     if (width == MAX_PANEL_VECTORS * LANES)
         strip.fetches = spread_fetches(adjacent_rows, p);
-    else /* the weights are few here, so only the last range */
+    else /* narrow weights stay in the cache */
         fetch_at_once(p->upcoming[UPCOMING_RANGES - 1]);
     for (; strip.first_column < p->columns; strip.first_column += width) {
         const int64_t columns = smaller(width, p->columns - strip.first_column);

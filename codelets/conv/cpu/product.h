@@ -32,7 +32,7 @@ struct conv_product {
     int64_t b_panel_step, b_run_step, b_step;
     int64_t c_panel_step, c_row_step;
     struct finish finish;
-    struct upcoming upcoming[UPCOMING_RANGES];
+    struct upcoming upcoming[UPCOMING_RANGES]; /* weights, and then frames */
 };
 
 INLINE int64_t panel_width(int64_t columns)

@@ -15,8 +15,8 @@
 
 /* Nearly reciprocal, which keeps the rounding errors several times below those of 1 and 2. The powers that
  * are used are exact in a float. */
-#define POINT_A 0.625F
-#define POINT_B 1.5F
+#define POINT_A 0.6875F
+#define POINT_B 1.4375F
 #define SQUARE_A (POINT_A * POINT_A)
 #define SQUARE_B (POINT_B * POINT_B)
 

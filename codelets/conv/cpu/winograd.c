@@ -3,7 +3,8 @@
 #include "product.h"
 #include "tiles.h"
 
-#define MAX_WEIGHT_FLOATS (32 << 20) /* at the points, where they take several times their own room */
+/* The transforms magnify the rounding of long sums. Beyond this, it nears 1e-5 of the largest result. */
+#define MAX_TERMS 1024
 
 /* An odd number of cache lines, so that steps of this length go round all of a cache's sets. */
 static int64_t odd_lines(int64_t floats)
@@ -64,7 +65,7 @@ static bool plan_winograd(struct layer_plan *plan)
     }
     plan->space_floats += plan->weight_floats[FINE];
     plan->bias_floats = whole_vectors((int64_t)layer->stride * layer->outputs);
-    return plan->weight_floats[FINE] <= MAX_WEIGHT_FLOATS;
+    return larger(tiling.channels[FINE], tiling.channels[COARSE]) <= MAX_TERMS;
 }
 
 static void pack(const struct layer_plan *plan, const float *weights, float *packed)
