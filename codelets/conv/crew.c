@@ -109,6 +109,16 @@ yoke_status station_prepare(struct crew *crew, struct sized_stack *sized, int id
     return status;
 }
 
+/* A back end plans the whole stack to answer this, which is too slow for every pass. */
+int64_t station_scratch_floats(struct sized_stack *sized, int id, int64_t samples, bool learning)
+{
+    struct scratch_size *size = &sized->scratch_sizes[id][learning];
+    if (size->samples != samples)
+        *size = (struct scratch_size){
+            samples, sized->stations[id].backend->scratch_floats(&sized->stack, samples, learning)};
+    return size->floats;
+}
+
 void station_close(struct crew *crew, struct sized_stack *sized, int id)
 {
     const struct conv_worker *worker = &crew->workers[id];

@@ -44,6 +44,9 @@ struct sized_stack {
     int64_t first_parameter;             /* in the network; the stack's own count from here */
     int64_t input_floats, output_floats; /* of a sample */
     struct conv_station stations[STAND_IN + 1];
+    struct scratch_size {
+        int64_t samples, floats;
+    } scratch_sizes[STAND_IN][2]; /* each station's latest, by whether the pass is learning */
     struct {
         struct buffer buffer;
         int64_t version;
@@ -69,6 +72,7 @@ void worker_close(struct crew *crew, int id);
 yoke_status station_open(struct crew *crew, struct sized_stack *sized, int id);
 /* Opens it, and packs the current parameters unless the place has them. */
 yoke_status station_prepare(struct crew *crew, struct sized_stack *sized, int id);
+int64_t station_scratch_floats(struct sized_stack *sized, int id, int64_t samples, bool learning);
 void station_close(struct crew *crew, struct sized_stack *sized, int id);
 
 /* Uploads the data if need be; false if they do not fit, so that each pass must bring its own samples. */

@@ -122,12 +122,27 @@ static void add(float *restrict total, const float *restrict terms, int64_t coun
         total[i] += terms[i];
 }
 
+/* The same order of additions, but four streams keep the memory busier than one. */
+static void add_four(float *total, const struct piece *pieces, int64_t first, int64_t end)
+{
+    const float *a = pieces[0].gradient, *b = pieces[1].gradient, *c = pieces[2].gradient,
+                *d = pieces[3].gradient;
+    int64_t i = first;
+    for (; i + LANES <= end; i += LANES)
+        store(total + i, load(total + i) + load(a + i) + load(b + i) + load(c + i) + load(d + i));
+    for (; i < end; i++)
+        total[i] = total[i] + a[i] + b[i] + c[i] + d[i];
+}
+
 void pieces_sum(const struct piece *pieces, int64_t count, struct range range, float *total)
 {
     for (int64_t at = range.first, end = at + range.count; at < end; at += SUM_STRIP_FLOATS) {
         const int64_t floats = smaller(SUM_STRIP_FLOATS, end - at);
         memset(total + at, 0, floats * sizeof *total);
-        for (int64_t i = 0; i < count; i++)
+        int64_t i = 0;
+        for (; i + 4 <= count; i += 4)
+            add_four(total, pieces + i, at, at + floats);
+        for (; i < count; i++)
             add(total + at, pieces[i].gradient + at, floats);
     }
 }
@@ -171,7 +186,8 @@ static yoke_status forward(const struct turn *turn, struct range samples, struct
     piece->layers_left = stack->depth;
 
     YOKE_TRY(find_samples(turn, samples, pass));
-    YOKE_TRY(reserve(turn, &workspace->scratch, backend->scratch_floats(stack, samples.count, job->learning),
+    YOKE_TRY(reserve(turn, &workspace->scratch,
+                     station_scratch_floats(job->sized, starpu_worker_get_id(), samples.count, job->learning),
                      &pass->scratch));
     if (job->learning && piece->is_first_pass && !turn->worker->accelerator)
         pass->gradient.buffer = piece->gradient;
