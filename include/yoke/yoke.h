@@ -8,6 +8,7 @@
 #include <yoke/infer.h>
 #include <yoke/io.h>
 #include <yoke/matrix_market.h>
+#include <yoke/mesh.h>
 #include <yoke/runtime.h>
 #include <yoke/solver.h>
 #include <yoke/sparse.h>
