@@ -58,5 +58,6 @@ include tests/infer/local.mk
 include tests/sparse/local.mk
 include tests/train/local.mk
 include tests/ranks/local.mk
+include tests/heat/local.mk
 include tests/exchange/local.mk
 endif

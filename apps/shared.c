@@ -132,6 +132,27 @@ yoke_status check_output(const char *path, const char *const *inputs)
     return YOKE_OK;
 }
 
+/* For a file that need not exist yet. */
+static struct path resolve(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    struct path found;
+    if (realpath(path, found.text))
+        return found;
+    if (!realpath(slash ? format_path("%.*s/", (int)(slash - path), path).text : ".", found.text))
+        return format_path("%s", path);
+    return format_path("%s/%s", found.text, slash ? slash + 1 : path);
+}
+
+yoke_status check_outputs_differ(const char *const *outputs)
+{
+    for (; *outputs; outputs++)
+        for (const char *const *other = outputs + 1; *other; other++)
+            if (strcmp(resolve(*outputs).text, resolve(*other).text) == 0 && strcmp(*other, "/dev/null") != 0)
+                return YOKE_FAIL(YOKE_ERROR_INPUT, "two outputs would both be %s: name another", *other);
+    return YOKE_OK;
+}
+
 yoke_status make_folder(const char *path)
 {
     struct path parent = format_path("%s", path);

@@ -42,6 +42,8 @@ struct saved_message save_message(void);
 
 /* Fails before long work if `path` cannot be written, or is one of `inputs`, which ends with NULL. */
 yoke_status check_output(const char *path, const char *const *inputs);
+/* Fails if two of `outputs`, which ends with NULL, are the same file. */
+yoke_status check_outputs_differ(const char *const *outputs);
 /* Makes the folder and its parents, unless they are there. */
 yoke_status make_folder(const char *path);
 /* Refuses at once what would not fit in this machine's memory. */

@@ -60,6 +60,16 @@ yoke_status dataset_prepare_folder(const char *folder)
     return check_output(path.text, (const char *[]){NULL});
 }
 
+yoke_status dataset_check_output(const char *folder, const char *path)
+{
+    for (int part = 0; part < PARTS; part++)
+        YOKE_TRY(
+            check_output(path, (const char *[]){format_path(TEMPERATURE_FILE, folder, part_names[part]).text,
+                                                format_path(FLUX_FILE, folder, part_names[part]).text,
+                                                format_path(CONDITIONS_FILE, folder).text, NULL}));
+    return YOKE_OK;
+}
+
 static yoke_status write_samples(const struct samples *samples, const char *folder, const char *name)
 {
     YOKE_TRY(yoke_array_write(format_path(TEMPERATURE_FILE, folder, name).text, &samples->temperature));
@@ -100,26 +110,35 @@ static yoke_status check_finite(const char *path, const yoke_array *array)
     return YOKE_OK;
 }
 
+yoke_status samples_check_flux(const struct samples *samples, const char *temperature_path,
+                               const char *flux_path)
+{
+    const struct triples triples = triples_of(&samples->temperature);
+    const yoke_shape expected = {3, {triples.count, triples.rows, triples.columns}},
+                     *actual = &samples->flux.shape;
+    if (actual->rank != 3 || memcmp(actual->size, expected.size, 3 * sizeof *actual->size) != 0)
+        return YOKE_FAIL(YOKE_ERROR_INPUT, "%s has the shape %s, but %s has %s, so it must be %s", flux_path,
+                         yoke_shape_format(actual).text, temperature_path,
+                         yoke_shape_format(&samples->temperature.shape).text,
+                         yoke_shape_format(&expected).text);
+    return check_finite(flux_path, &samples->flux);
+}
+
 static yoke_status read_samples(const char *folder, const char *name, struct samples *samples)
 {
     const struct path frames = format_path(TEMPERATURE_FILE, folder, name),
                       flux = format_path(FLUX_FILE, folder, name);
     YOKE_TRY(yoke_array_read(frames.text, YOKE_FLOAT32, &samples->temperature));
     YOKE_TRY(yoke_array_read(flux.text, YOKE_FLOAT32, &samples->flux));
-    const yoke_shape *shape = &samples->temperature.shape, *actual = &samples->flux.shape;
+    const yoke_shape *shape = &samples->temperature.shape;
     if (shape->rank != 4 || shape->size[0] < 1 || shape->size[1] != TRIPLE || shape->size[2] < MIN_SIDE ||
         shape->size[3] < MIN_SIDE)
         return YOKE_FAIL(
             YOKE_ERROR_INPUT,
             "%s has the shape %s, but must be [N, 3, H, W], with N at least 1 and H and W at least %d",
             frames.text, yoke_shape_format(shape).text, MIN_SIDE);
-    const yoke_shape expected = {3, {shape->size[0], shape->size[2], shape->size[3]}};
-    if (actual->rank != 3 || memcmp(actual->size, expected.size, 3 * sizeof *actual->size) != 0)
-        return YOKE_FAIL(YOKE_ERROR_INPUT, "%s has the shape %s, but %s has %s, so it must be %s", flux.text,
-                         yoke_shape_format(actual).text, frames.text, yoke_shape_format(shape).text,
-                         yoke_shape_format(&expected).text);
-    YOKE_TRY(check_finite(frames.text, &samples->temperature));
-    return check_finite(flux.text, &samples->flux);
+    YOKE_TRY(samples_check_flux(samples, frames.text, flux.text));
+    return check_finite(frames.text, &samples->temperature);
 }
 
 yoke_status dataset_read(const char *folder, struct dataset *dataset)

@@ -39,8 +39,14 @@ static inline int64_t count_frames(const struct triples *triples)
     return (triples->count - 1) * triples->stride + TRIPLE;
 }
 
+/* Fails, naming both files, unless there is one frame of finite flux for each triple. */
+yoke_status samples_check_flux(const struct samples *samples, const char *temperature_path,
+                               const char *flux_path);
+
 /* Makes the folder, and fails before long work if it cannot be written or holds data from elsewhere. */
 yoke_status dataset_prepare_folder(const char *folder);
+/* Fails if `path` cannot be written, or is one of the data set's files. */
+yoke_status dataset_check_output(const char *folder, const char *path);
 /* `origin` says how it was made. */
 yoke_status dataset_write(const struct dataset *dataset, const char *folder, json_t *origin);
 /* Call dataset_free whether or not it succeeds. */
