@@ -66,7 +66,9 @@ class Case:
     def run(self, *options: object, epochs: int, ranks: int = 1, model: Path | None = None) -> dict[str, Any]:
         same = ["--width", self.width, "--rate", heat_peer.RATE, "--schedule", "constant", "--as-given"]
         model = model or FOLDER / "timed.safetensors"
-        return train(self.data, model, *same, "--devices", self.device, "--epochs", epochs, *options, ranks=ranks)
+        return train(
+            self.data, model, *same, "--devices", self.device, "--epochs", epochs, *options, ranks=ranks
+        )
 
     def rate(self, *options: object, ranks: int = 1) -> float:
         return float(self.run(*options, epochs=self.epochs, ranks=ranks)["samples_per_second"])
@@ -122,7 +124,9 @@ def distributed_rate(case: Case, ranks: int, loss: float) -> float:
         command = [sys.executable, heat_peer.__file__, case.data, case.start, case.epochs, f"{folder}/store"]
         shared = {**os.environ, "WORLD_SIZE": str(ranks), "GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
         processes = [
-            subprocess.Popen(list(map(str, command)), env={**shared, "RANK": str(rank)}, stdout=subprocess.PIPE)
+            subprocess.Popen(
+                list(map(str, command)), env={**shared, "RANK": str(rank)}, stdout=subprocess.PIPE
+            )
             for rank in range(ranks)
         ]
         their_loss, rate = json.loads([process.communicate()[0] for process in processes][0])
@@ -140,11 +144,20 @@ def compare_ranks(case: Case, turns: int) -> None:
             lambda: case.rate("--cores", 1),
         ],
     )
-    print_row(case.width, f"{ours:.0f}", f"{theirs:.0f}", f"{ours / theirs:.2f}", f"{alone:.0f}", f"{ours / alone:.2f}")
+    print_row(
+        case.width,
+        f"{ours:.0f}",
+        f"{theirs:.0f}",
+        f"{ours / theirs:.2f}",
+        f"{alone:.0f}",
+        f"{ours / alone:.2f}",
+    )
 
 
 def paper_table(data: Path, epochs: int, cores: int) -> None:
-    title = f"The paper's Table IV on real ranks of one core each: SSIM, seconds for {epochs} epochs, speed-up"
+    title = (
+        f"The paper's Table IV on real ranks of one core each: SSIM, seconds for {epochs} epochs, speed-up"
+    )
     print_table(title, "Ranks", *MODES)
     alone: dict[str, float] = {}
     for ranks in [count for count in (1, 2, 4) if count <= cores]:
@@ -153,7 +166,9 @@ def paper_table(data: Path, epochs: int, cores: int) -> None:
             options = ["--devices", "cpu", "--cores", 1, "--epochs", epochs, "--parallel", mode]
             report = train(data, FOLDER / "timed.safetensors", *options, ranks=ranks)
             seconds = report["seconds"]
-            cells.append(f"{report['ssim']:.4f}, {seconds:.1f} s, {alone.setdefault(mode, seconds) / seconds:.2f}×")
+            cells.append(
+                f"{report['ssim']:.4f}, {seconds:.1f} s, {alone.setdefault(mode, seconds) / seconds:.2f}×"
+            )
         print_row(ranks, *cells)
 
 
@@ -194,7 +209,9 @@ def accuracy(device: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="bench/run heat", description=__doc__)
     parts = ["speed", "ranks", "table", "accuracy"]
-    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; default: the first three, or on a GPU speed")
+    parser.add_argument(
+        "parts", nargs="*", help=f"any of {', '.join(parts)}; default: the first three, or on a GPU speed"
+    )
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--widths", type=int, nargs="+", default=[8, 32])
     parser.add_argument("--turns", type=int, default=5)

@@ -55,7 +55,13 @@ def inputs(triples: torch.Tensor, heat: dict[str, Any]) -> torch.Tensor:
     """As docs/heat.md gives it."""
     t0, t1, t2 = triples.double().unbind(1)
     detail = less_blur(t2, heat["blur_passes"])
-    features = [detail, less_blur(detail, heat["blur_passes"]), t2 - t1, t2 - 2 * t1 + t0, torch.ones_like(t2)]
+    features = [
+        detail,
+        less_blur(detail, heat["blur_passes"]),
+        t2 - t1,
+        t2 - 2 * t1 + t0,
+        torch.ones_like(t2),
+    ]
     mix = torch.tensor(heat["mix"], dtype=torch.float64)
     x = torch.einsum("cf,fnyx->ncyx", mix, torch.stack(features)).float()
     for axis in (2, 3):
@@ -143,7 +149,9 @@ def run_rank(folder: str, model: str, epochs: str, store: str) -> None:
     rank, ranks = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
     os.sched_setaffinity(0, {sorted(os.sched_getaffinity(0))[rank]})
     torch.set_num_threads(1)
-    torch.distributed.init_process_group("gloo", init_method=Path(store).as_uri(), rank=rank, world_size=ranks)
+    torch.distributed.init_process_group(
+        "gloo", init_method=Path(store).as_uri(), rank=rank, world_size=ranks
+    )
     training = Training(Path(folder), Path(model), "cpu", Setting())
     print(json.dumps([training.warm_up(), training.samples_per_second(int(epochs))]))
     torch.distributed.destroy_process_group()

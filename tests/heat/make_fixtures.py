@@ -39,7 +39,9 @@ def write_tiffs() -> None:
     tifffile.imwrite(FOLDER / "uint8.tif", ramp.astype("u1"), **grey)
     tifffile.imwrite(FOLDER / "uint16-imagej.tif", ramp.astype(">u2"), imagej=True, byteorder=">")
     tifffile.imwrite(FOLDER / "int16-strips.tif", (ramp - 50).astype("i2"), rowsperstrip=2, **grey)
-    tifffile.imwrite(FOLDER / "float32-tiles.tif", (ramp - 50).astype("f4"), tile=(16, 16), compression="zlib", **grey)
+    tifffile.imwrite(
+        FOLDER / "float32-tiles.tif", (ramp - 50).astype("f4"), tile=(16, 16), compression="zlib", **grey
+    )
     tifffile.imwrite(FOLDER / "float64-big.tif", (ramp - 50).astype("f8"), bigtiff=True, **grey)
     with tifffile.TiffWriter(FOLDER / "uint32-thumbnail.tif") as file:
         file.write(ramp[0, :2, :2].astype("u1"), subfiletype=1)

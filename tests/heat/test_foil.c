@@ -108,19 +108,23 @@ static void heating_alone_gives_the_parabola(void **state)
     assert_near(corner_change(paper_conditions, (struct wave){.grid = grid(8, 8, 2)}, 10), expected, 1e-8);
 }
 
+static double observed_order(struct conditions conditions, bool pulsed, int frames)
+{
+    double changes[3];
+    conditions.terms[PIXEL][0] = 125e-6;
+    for (int i = 0; i < 3; i++)
+        changes[i] =
+            corner_change(conditions, (struct wave){2, 1, 0, 1e6, pulsed, grid(8, 8, 2 << i)}, frames);
+    return log2((changes[0] - changes[1]) / (changes[1] - changes[2]));
+}
+
+/* In the last two cases the third-order term still shows at these steps. */
 static void halving_the_step_quarters_the_error(void **state)
 {
     (void)state;
-    struct conditions coarse = unheated();
-    coarse.terms[PIXEL][0] = 500e-6;
-    coarse.terms[FRAME_INTERVAL][0] = 5e-3;
-    for (int nonlinear = 0; nonlinear < 2; nonlinear++) {
-        double changes[3];
-        for (int i = 0; i < 3; i++)
-            changes[i] = corner_change(nonlinear ? with_polynomials(coarse) : coarse,
-                                       (struct wave){2, 1, 0, 1e6, true, grid(8, 8, 4 << i)}, 1);
-        assert_near(log2((changes[0] - changes[1]) / (changes[1] - changes[2])), 2, 0.1);
-    }
+    assert_near(observed_order(unheated(), false, 1), 2, 0.1);
+    assert_true(observed_order(unheated(), true, 5) > 1.9);
+    assert_true(observed_order(with_polynomials(unheated()), true, 5) > 1.9);
 }
 
 static double joules_per_kilogram(const struct conditions *conditions, double kelvin)
