@@ -103,6 +103,11 @@ yoke_status check_ranks_match(yoke_runtime *runtime, json_t *settings)
     return YOKE_OK;
 }
 
+yoke_status create_indices(int64_t count, yoke_array *indices)
+{
+    return yoke_array_create(&(yoke_shape){1, {count}}, YOKE_FLOAT64, indices);
+}
+
 struct saved_message save_message(void)
 {
     struct saved_message message;

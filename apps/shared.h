@@ -34,6 +34,9 @@ bool uses_device(const yoke_runtime *runtime, yoke_device device);
 bool on_any_rank(yoke_runtime *runtime, bool condition);
 yoke_status check_ranks_match(yoke_runtime *runtime, json_t *settings);
 
+/* An array whose data are `count` of int64_t. */
+yoke_status create_indices(int64_t count, yoke_array *indices);
+
 /* A copy of yoke_error_message(), to outlast calls that may replace it. */
 struct saved_message {
     char text[2048];

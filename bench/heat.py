@@ -109,9 +109,14 @@ def compare_one_process(case: Case, turns: int) -> None:
     loss = case.first_loss()
     graphs = [False, True] if case.device == "cuda" else [False]
     peers = []
-    for setting in [Setting(last, graph) for last in (True, False) for graph in graphs]:
+    for setting in [Setting(last, graph) for graph in graphs for last in (True, False)]:
         peer = Training(case.data, case.start, case.device, setting)
-        check(f"the first epoch's loss ({setting})", abs(peer.warm_up() / loss - 1), LOSS_TOLERANCE)
+        try:
+            their_loss = peer.warm_up()
+        except RuntimeError as error:
+            print(f"PyTorch failed with {setting}, which is left out: {error}", file=sys.stderr)
+            continue
+        check(f"the first epoch's loss ({setting})", abs(their_loss / loss - 1), LOSS_TOLERANCE)
         peers.append((peer.samples_per_second(case.epochs if case.device == "cuda" else 1), peer))
     print("PyTorch:", "; ".join(f"{peer.setting} {rate:.0f}" for rate, peer in peers), file=sys.stderr)
     best = max(peers, key=lambda pair: pair[0])[1]

@@ -234,7 +234,7 @@ static yoke_status create_arrays(struct loop *loop, const struct dataset *datase
         YOKE_TRY(scaling_targets(&loop->model->scaling, &dataset->parts[part].flux, shifted,
                                  &loop->parts[part].targets));
     }
-    YOKE_TRY(yoke_array_create(&(yoke_shape){1, {loop->samples}}, YOKE_FLOAT64, &loop->order));
+    YOKE_TRY(create_indices(loop->samples, &loop->order));
     return yoke_array_create(&(yoke_shape){1, {loop->options->epochs}}, YOKE_FLOAT64, &loop->speeds);
 }
 

@@ -104,6 +104,14 @@ static void potential_by_layer(const struct foil *foil, int64_t pixel, double *p
 
 /* ---- The matrices ---- */
 
+static yoke_status create_rows(int64_t count, yoke_array *starts, yoke_array *columns, yoke_array *values)
+{
+    enum { STENCIL = 5 };
+    YOKE_TRY(create_indices(count + 1, starts));
+    YOKE_TRY(create_indices(STENCIL * count, columns));
+    return yoke_array_create(&columns->shape, YOKE_FLOAT64, values);
+}
+
 static void fill_rows(const struct foil *foil, double shift, int64_t *starts, int64_t *columns,
                       double *values)
 {
@@ -139,13 +147,12 @@ static yoke_status create_solver(struct foil *foil, struct mode *mode)
         .rtol = TOLERANCE_KELVIN / OFFSET_KELVIN,
         .warm_start = true,
         .matrix = {.fix_alpha = foil->grid.fix_alpha, .alpha = foil->grid.alpha}};
-    SCOPED_ARRAY rows = {0};
-    YOKE_TRY(yoke_runtime_agree(
-        foil->runtime, yoke_array_create(&(yoke_shape){2, {11, foil->count + 1}}, YOKE_FLOAT64, &rows)));
-    int64_t *starts = rows.data, *columns = starts + foil->count + 1;
-    double *values = (double *)rows.data + 6 * (foil->count + 1);
-    fill_rows(foil, mode->shift, starts, columns, values);
-    const yoke_csr csr = {foil->count, 0, starts, columns, values, .wide_indices = true};
+    SCOPED_ARRAY starts = {0};
+    SCOPED_ARRAY columns = {0};
+    SCOPED_ARRAY values = {0};
+    YOKE_TRY(yoke_runtime_agree(foil->runtime, create_rows(foil->count, &starts, &columns, &values)));
+    fill_rows(foil, mode->shift, starts.data, columns.data, values.data);
+    const yoke_csr csr = {foil->count, 0, starts.data, columns.data, values.data, .wide_indices = true};
     return mode->solver ? yoke_solver_update(mode->solver, &csr, false)
                         : yoke_solver_create(foil->runtime, &csr, &options, &mode->solver);
 }
@@ -160,8 +167,7 @@ static yoke_status create_solvers(struct foil *foil)
 static yoke_status create_gather(struct foil *foil, int64_t count)
 {
     SCOPED_ARRAY storage = {0};
-    YOKE_TRY(yoke_runtime_agree(foil->runtime,
-                                yoke_array_create(&(yoke_shape){1, {count}}, YOKE_FLOAT64, &storage)));
+    YOKE_TRY(yoke_runtime_agree(foil->runtime, create_indices(count, &storage)));
     int64_t *indices = storage.data;
     for (int64_t i = 0; i < count; i++)
         indices[i] = i;

@@ -180,8 +180,13 @@ static yoke_status check_range(const struct job *job)
 
 static yoke_status screen(struct job *job)
 {
-    YOKE_TRY(treat_dead_pixels(job));
     YOKE_TRY(scaling_measure(&job->model.scaling, &job->triples, &job->range));
+    /* In the wrong unit, sound pixels may look dead. */
+    if (!job->extrapolate && is_wholly_outside(&job->model, &job->range))
+        return check_range(job);
+    YOKE_TRY(treat_dead_pixels(job));
+    if (job->dead.count > 0)
+        YOKE_TRY(scaling_measure(&job->model.scaling, &job->triples, &job->range));
     YOKE_TRY(check_conditions(job));
     return check_range(job);
 }

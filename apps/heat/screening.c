@@ -109,7 +109,7 @@ yoke_status fill_dead_pixels(const struct dead_pixels *dead, yoke_array *tempera
         return YOKE_FAIL(YOKE_ERROR_INPUT, "has %s; more than %g %% cannot be filled in",
                          describe_dead_pixels(dead, triples.columns).text, 100 * MAX_DEAD_SHARE);
     SCOPED_ARRAY storage = {0};
-    YOKE_TRY(yoke_array_create(&(yoke_shape){1, {dead->count}}, YOKE_FLOAT64, &storage));
+    YOKE_TRY(create_indices(dead->count, &storage));
     int64_t *places = storage.data, count = 0;
     for (int64_t i = 0; i < pixels; i++)
         if (dead->is_dead[i])
@@ -120,12 +120,22 @@ yoke_status fill_dead_pixels(const struct dead_pixels *dead, yoke_array *tempera
 }
 
 /* With constant properties the level does not change the flux, but a far one shows a wrong unit. */
+static double level_margin(const struct model *model)
+{
+    const double span = model->range.hottest - model->range.coldest;
+    return depends_on_temperature(&model->conditions) ? span / 2 : span + fabs(model->range.hottest) / 4;
+}
+
+bool is_wholly_outside(const struct model *model, const struct input_range *range)
+{
+    return range->coldest <= range->hottest && (range->hottest < model->range.coldest - level_margin(model) ||
+                                                range->coldest > model->range.hottest + level_margin(model));
+}
+
 yoke_status check_level(const struct model *model, const struct input_range *range)
 {
     const struct input_range *seen = &model->range;
-    const double margin = depends_on_temperature(&model->conditions)
-                              ? (seen->hottest - seen->coldest) / 2
-                              : fabs(seen->hottest) / 4 + seen->hottest - seen->coldest;
+    const double margin = level_margin(model);
     if (range->coldest >= seen->coldest - margin && range->hottest <= seen->hottest + margin)
         return YOKE_OK;
     return YOKE_FAIL(YOKE_ERROR_INPUT,

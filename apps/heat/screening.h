@@ -17,6 +17,8 @@ struct saved_message describe_dead_pixels(const struct dead_pixels *dead, int64_
 /* Gives them the mean of their neighbours in every frame. */
 yoke_status fill_dead_pixels(const struct dead_pixels *dead, yoke_array *temperature);
 
+/* Whether no temperature at all is near the training set's. */
+bool is_wholly_outside(const struct model *model, const struct input_range *range);
 /* Each fails with a message that says how the input differs from the training set. */
 yoke_status check_level(const struct model *model, const struct input_range *range);
 yoke_status check_noise(const struct model *model, const struct input_range *range);
