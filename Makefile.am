@@ -60,4 +60,9 @@ include tests/train/local.mk
 include tests/ranks/local.mk
 include tests/heat/local.mk
 include tests/exchange/local.mk
+
+.PHONY: bundle
+bundle: all $(check_PROGRAMS)
+	$(srcdir)/scripts/bundle.sh $(srcdir) $(distdir)-bundle $(starpu_prefix) '$(cuda_libdir)' \
+		$(check_PROGRAMS) $(noinst_PROGRAMS)
 endif

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from dataclasses import fields
 
 import numpy as np
-import onnxruntime
 import tbl_transformer
 import torch
 from common import Case, processor, relative_error, yoke
@@ -28,6 +27,9 @@ def torch_peer(forecast: torch.nn.Module, device: str) -> Peer:
 
 
 def onnx_peer(forecast: torch.nn.Module, case: Case, cores: int) -> Peer:
+    import onnxruntime  # a GPU node need not have it
+
+    print(f"ONNX Runtime {onnxruntime.__version__}")
     path = case.path(".onnx")
     if not path.exists():
         example = (torch.from_numpy(case.inputs(3)),)
@@ -66,18 +68,32 @@ def time_peer(peer: Peer, inputs: np.ndarray) -> float:
 def compare(case: Case, peers: dict[str, Peer], samples: int, turns: int, device: str) -> dict[str, float]:
     """Samples a second for each, as the median over the turns."""
     inputs = case.inputs(samples)
-    ours, report = case.forecast(inputs, "--devices", device)
+    ours, _ = case.forecast(inputs, "--devices", device)
     for name, peer in peers.items():
         error = relative_error(ours, peer(inputs))
         if not error < TOLERANCE:
             raise SystemExit(f"Yoke and {name} differ by {error:.1e}")
-    repeat = max(3, int(SECONDS_A_TURN / report["seconds"]))
     seconds: dict[str, list[float]] = {name: [] for name in ["Yoke", *peers]}
     for _ in range(turns):
         for name, peer in peers.items():
             seconds[name].append(time_peer(peer, inputs))
-        seconds["Yoke"].append(case.forecast(inputs, "--devices", device, "--repeat", repeat)[1]["seconds"])
+        seconds["Yoke"].append(time_yoke(case, inputs, device, min(seconds[ONCE])))
     return {name: samples / statistics.median(values) for name, values in seconds.items()}
+
+
+def time_yoke(case: Case, inputs: np.ndarray, devices: str, rough_seconds: float) -> float:
+    repeat = max(7, int(2 * SECONDS_A_TURN / rough_seconds))
+    return float(case.forecast(inputs, "--devices", devices, "--repeat", repeat)[1]["seconds"])
+
+
+def print_hybrid(case: Case, gpu_rates: dict[int, float]) -> None:
+    """Eq. 14 of the inference paper: at best, the two sides' rates add up."""
+    cpu_rate = 1024 / time_yoke(case, case.inputs(1024), "cpu", 1)
+    print(f"\nThe cores alone do {cpu_rate:.0f} samples/s.\n")
+    print("| Samples | CPUs + GPU | × the GPU alone | Eq. 14 |\n|--:|--:|--:|--:|")
+    for samples, gpu_rate in gpu_rates.items():
+        rate = samples / time_yoke(case, case.inputs(samples), "cpu,cuda", samples / gpu_rate)
+        print(f"| {samples} | {rate:.1f} | {rate / gpu_rate:.3f} | {1 + cpu_rate / gpu_rate:.3f} |", flush=True)
 
 
 def main() -> None:
@@ -94,17 +110,21 @@ def main() -> None:
     cores = int(os.environ.get("PEER_THREADS", len(yoke("info", "--devices", "cpu")["workers"])))
     peers = make_peers(case, cores, arguments.device)
     print(f"{case}\n{processor()}, {cores} cores; PyTorch {torch.__version__}", end="")
-    print(f", ONNX Runtime {onnxruntime.__version__}; samples/s, median of {arguments.turns} turns\n")
+    print(f"; samples/s, median of {arguments.turns} turns\n")
     print("| Samples | Yoke |", " | ".join(peers), "| × the loop | × the best peer |")
     print("|--:" * (len(peers) + 4) + "|")
+    our_rates = {}
     for samples in arguments.samples:
         rates = compare(case, peers, samples, arguments.turns, arguments.device)
         ours, best = rates["Yoke"], max(rates[name] for name in peers)
+        our_rates[samples] = ours
         cells = [f"{rate:.1f}" for rate in rates.values()] + [
             f"{ours / rates[LOOP]:.2f}",
             f"{ours / best:.2f}",
         ]
         print(f"| {samples} |", " | ".join(cells), "|", flush=True)
+    if arguments.device == "cuda":
+        print_hybrid(case, our_rates)
 
 
 if __name__ == "__main__":

@@ -26,7 +26,7 @@ AC_DEFUN([YOKE_CUDA], [
         AS_IF([test -z "$NVCC"], [have_cuda=no])
     ])
     AS_IF([test "$have_cuda" = yes], [
-        cuda_libdir=$(dirname "$(dirname "$NVCC")")/lib64
+        AC_SUBST([cuda_libdir], [$(dirname "$(dirname "$NVCC")")/lib64])
         AC_SUBST([CUDA_LIBS], ["-L$cuda_libdir -Wl,-rpath,$cuda_libdir -lcublas -lcudart"])
     ], [test "$with_cuda" = yes], [AC_MSG_ERROR([CUDA needs nvcc, and a StarPU built with CUDA])])
     YOKE_DEFINE_FLAG([YOKE_WITH_CUDA], [$have_cuda], [Whether to build the CUDA codelets.])

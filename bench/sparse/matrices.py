@@ -11,6 +11,7 @@ import scipy.io
 import scipy.sparse as sparse
 from common import WORK
 from scipy.sparse.csgraph import reverse_cuthill_mckee
+from scipy.spatial import Delaunay
 
 # The matrix, and for elasticity the position of each node, which has three rows.
 Generated = tuple[sparse.csr_array, np.ndarray | None]
@@ -46,9 +47,22 @@ def mesh_cube(cells: int, mesher: Mesher = DELAUNAY) -> tuple[np.ndarray, np.nda
     return coordinates.reshape(-1, 3), index[corners].reshape(-1, 4)
 
 
-def finite_volume_laplacian(cells: int, mesher: Mesher = DELAUNAY) -> Generated:
+def mesh_lattice(cells: int) -> tuple[np.ndarray, np.ndarray]:
+    """Needs no mesher: the Delaunay cells of a shaken body-centred lattice, in random order."""
+    random = np.random.default_rng(0)
+    corners = np.indices((round((cells / 12) ** (1 / 3)) + 1,) * 3).reshape(3, -1).T
+    points = np.concatenate([corners, corners + 0.5])
+    points += random.uniform(-0.15, 0.15, points.shape)
+    tetrahedra = Delaunay(points).simplices
+    short = np.ptp(points[tetrahedra], axis=1).max(axis=1) < 1.5  # the hull has long slivers
+    return points, random.permutation(tetrahedra[short])
+
+
+def finite_volume_laplacian(
+    cells: int, mesh: Callable[[int], tuple[np.ndarray, np.ndarray]] = mesh_cube
+) -> Generated:
     """Two-point fluxes, area / distance, between cell centres and to walls held at zero."""
-    points, tetrahedra = mesh_cube(cells, mesher)
+    points, tetrahedra = mesh(cells)
     centres = points[tetrahedra].mean(axis=1)
     faces = np.sort(tetrahedra, axis=1)[:, [[0, 1, 2], [0, 1, 3], [0, 2, 3], [1, 2, 3]]].reshape(-1, 3)
     order = np.lexsort(faces.T)
@@ -159,7 +173,13 @@ def tetrahedra(cells: int) -> System:
 
 
 def hxt_tetrahedra(cells: int) -> System:
-    return System("hxt", "Finite volumes on tetrahedra", partial(finite_volume_laplacian, mesher=HXT), cells)
+    generate = partial(finite_volume_laplacian, mesh=partial(mesh_cube, mesher=HXT))
+    return System("hxt", "Finite volumes on tetrahedra", generate, cells)
+
+
+def lattice_tetrahedra(cells: int) -> System:
+    generate = partial(finite_volume_laplacian, mesh=mesh_lattice)
+    return System("lattice", "Finite volumes on tetrahedra", generate, cells)
 
 
 SYSTEMS = {

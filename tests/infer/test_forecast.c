@@ -180,7 +180,7 @@ int main(void)
         UNDER_EACH_POLICY(any_number_of_samples_matches_pytorch, "cpu"),
         UNDER_EACH_POLICY(any_number_of_samples_matches_pytorch, "opencl"),
         UNDER_EACH_POLICY(any_number_of_samples_matches_pytorch, "cpu,opencl"),
-        ON(any_number_of_samples_matches_pytorch, "cpu,cuda", "hybrid-alpha"),
+        UNDER_EACH_POLICY(any_number_of_samples_matches_pytorch, "cpu,cuda"),
         UNDER_EACH_POLICY(a_fixed_alpha_gives_both_devices_their_share_and_the_same_bits, "cpu,opencl"),
         ON(a_fixed_alpha_gives_both_devices_their_share_and_the_same_bits, "cpu,cuda", "hybrid-alpha"),
         ON_EACH_DEVICE(other_shapes_match_pytorch),

@@ -56,7 +56,8 @@ yoke_matrix_options start_setting(void **state);
 
 #define ON(test, devices, alpha) \
     ((struct CMUnitTest){#test ": " devices, test, NULL, stop_runtime, &(struct setting){devices, alpha}})
-#define ON_EACH_DEVICE(test) \
-    ON(test, "cpu", 1), ON(test, "opencl", 0), ON(test, "cpu,opencl", 0.5), ON(test, "cuda", 0)
+#define ON_EACH_DEVICE(test)                                                                     \
+    ON(test, "cpu", 1), ON(test, "opencl", 0), ON(test, "cpu,opencl", 0.5), ON(test, "cuda", 0), \
+        ON(test, "cpu,cuda", 0.5)
 
 #endif

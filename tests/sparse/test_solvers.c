@@ -270,6 +270,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         ON_EACH_DEVICE(each_method_converges_with_each_preconditioner),
         ON(large_systems_converge_by_default, "cpu", 1),
+        ON(large_systems_converge_by_default, "cuda", 0),
         ON(multigrids_iterations_hardly_grow_with_the_size, "cpu", 1),
         ON(multigrid_finds_the_unknowns_of_a_node, "cpu", 1),
         ON(a_neumann_problem_gets_the_solution_of_zero_mean, "cpu", 1),

@@ -7,6 +7,12 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+/* YOKE_TEST_FILTER picks cases by name, with wildcards. */
+__attribute__((constructor)) static void filter_cases(void)
+{
+    cmocka_set_test_filter(getenv("YOKE_TEST_FILTER"));
+}
+
 void check_contains(const char *text, const char *const *parts, const char *file, int line)
 {
     for (; *parts; parts++)
