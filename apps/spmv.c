@@ -8,7 +8,7 @@
 struct job {
     struct matrix_job base;
     const char *input_path, *output_path;
-    int64_t repeat;
+    int64_t repeat, timing_count;
 
     yoke_array input, output, timings;
     yoke_matrix *matrix, *column_owner;
@@ -89,16 +89,25 @@ static yoke_status set_up(struct job *job)
     return YOKE_OK;
 }
 
+/* A GPU takes less time over a product than the news of its end takes, so it is timed over several. */
+static int64_t burst_of(const struct job *job)
+{
+    const bool on_device = job->base.ranks == 1 && yoke_matrix_get_info(job->matrix).alpha == 0;
+    return on_device ? (int64_t)fmin(job->repeat / 8.0 + 1, 100) : 1;
+}
+
 static yoke_status time_products(struct job *job)
 {
     double *seconds = job->timings.data;
-    for (int64_t done = 0; done < job->repeat; done++) {
+    for (int64_t done = 0; done < job->repeat;) {
+        const int64_t before = done, end = done + burst_of(job);
         const double start = clock_seconds();
-        YOKE_TRY(yoke_matrix_multiply(job->matrix, job->x, job->y));
+        for (; done < end && done < job->repeat; done++)
+            YOKE_TRY(yoke_matrix_multiply(job->matrix, job->x, job->y));
         YOKE_TRY(yoke_space_rebalance(yoke_matrix_row_space(job->matrix)));
-        seconds[done] = clock_seconds() - start;
-        if (job->base.rank == 0 && 100 * (done + 1) / job->repeat > 100 * done / job->repeat)
-            show_progress("multiplying", done + 1, job->repeat);
+        seconds[job->timing_count++] = (clock_seconds() - start) / (double)(done - before);
+        if (job->base.rank == 0 && 100 * done / job->repeat > 100 * before / job->repeat)
+            show_progress("multiplying", done, job->repeat);
     }
     return YOKE_OK;
 }
@@ -110,7 +119,7 @@ static yoke_status write_results(struct job *job, const yoke_matrix_info *info)
             return YOKE_FAIL(YOKE_ERROR_NUMERICAL, "row %" PRId64 " of the product overflows; scale %s or %s",
                              row + 1, job->base.matrix_path, job->input_path);
     YOKE_TRY(yoke_array_write_vector(job->output_path, &job->output));
-    const double seconds = median(job->timings.data, job->repeat);
+    const double seconds = median(job->timings.data, job->timing_count);
     YOKE_TRY(matrix_job_report(
         &job->base, info, json_pack("{sf sf}", "seconds", seconds, "setup_seconds", job->setup_seconds)));
     if (!job->base.settings.json)

@@ -93,7 +93,9 @@ def print_hybrid(case: Case, gpu_rates: dict[int, float]) -> None:
     print("| Samples | CPUs + GPU | × the GPU alone | Eq. 14 |\n|--:|--:|--:|--:|")
     for samples, gpu_rate in gpu_rates.items():
         rate = samples / time_yoke(case, case.inputs(samples), "cpu,cuda", samples / gpu_rate)
-        print(f"| {samples} | {rate:.1f} | {rate / gpu_rate:.3f} | {1 + cpu_rate / gpu_rate:.3f} |", flush=True)
+        print(
+            f"| {samples} | {rate:.1f} | {rate / gpu_rate:.3f} | {1 + cpu_rate / gpu_rate:.3f} |", flush=True
+        )
 
 
 def main() -> None:

@@ -10,12 +10,13 @@
 
 #define MAX_KERNEL_BUFFERS 18
 
-/* One source file of kernels, in both of its builds. */
+/* One source file of kernels, in both of its builds. Without kernels it only gives access to the device. */
 struct program {
     int kernel_count;
     const char *const *kernel_names;
     const char *source;
     const void *const *cuda_kernels; /* NULL: NVRTC compiles the source */
+    int group_size;                  /* the source's GROUP_SIZE */
 };
 
 struct launch {
@@ -43,6 +44,7 @@ struct batched_product {
 struct accelerator {
     const struct accelerator_driver *driver;
     size_t memory_bytes, max_buffer_bytes;
+    int group_size;
 };
 
 struct accelerator_driver {
@@ -50,8 +52,9 @@ struct accelerator_driver {
     void (*close)(struct accelerator *accelerator);
     yoke_status (*allocate)(struct accelerator *accelerator, size_t bytes, void **buffer);
     void (*release)(void *buffer);
-    /* Returns when the copy is done. */
+    /* These two return when the host's array may be used. */
     yoke_status (*upload)(struct accelerator *accelerator, void *buffer, const void *values, size_t bytes);
+    yoke_status (*download)(struct accelerator *accelerator, void *values, void *buffer, size_t bytes);
     yoke_status (*copy)(struct accelerator *accelerator, void *from, size_t from_byte, void *to,
                         size_t to_byte, size_t bytes);
     yoke_status (*launch)(struct accelerator *accelerator, const struct launch *launch);

@@ -1,7 +1,6 @@
 /* The accelerator interface on CUDA, with cuBLAS for matrix products. */
 #include "accelerator.h"
 #include "cuda_module.h"
-#include "kernel_language.h"
 
 #include <starpu.h>
 
@@ -44,12 +43,11 @@ static void close_device(struct accelerator *accelerator)
 
 static yoke_status prepare(struct cuda *cuda, const struct program *program)
 {
-    size_t free_bytes;
-    YOKE_TRY(check(cudaMemGetInfo(&free_bytes, &cuda->base.memory_bytes), "read the size of its memory"));
-    cuda->base.max_buffer_bytes = cuda->base.memory_bytes;
-    if (program->cuda_kernels)
-        return YOKE_OK;
     const struct cudaDeviceProp *device = starpu_cuda_get_device_properties(starpu_worker_get_id());
+    cuda->base.max_buffer_bytes = cuda->base.memory_bytes = device->totalGlobalMem;
+    cuda->base.group_size = program->group_size;
+    if (program->cuda_kernels || program->kernel_count == 0)
+        return YOKE_OK;
     return cuda_module_create(program, 10 * device->major + device->minor, &cuda->module);
 }
 
@@ -98,6 +96,13 @@ static yoke_status upload(struct accelerator *accelerator, void *buffer, const v
     return check(cudaStreamSynchronize(stream), "copy to the device");
 }
 
+static yoke_status download(struct accelerator *accelerator, void *values, void *buffer, size_t bytes)
+{
+    cudaStream_t stream = ((struct cuda *)accelerator)->stream;
+    YOKE_TRY(check(cudaMemcpyAsync(values, buffer, bytes, cudaMemcpyDeviceToHost, stream), "start a copy"));
+    return check(cudaStreamSynchronize(stream), "copy from the device");
+}
+
 static yoke_status copy(struct accelerator *accelerator, void *from, size_t from_byte, void *to,
                         size_t to_byte, size_t bytes)
 {
@@ -115,7 +120,7 @@ static yoke_status launch_kernel(struct accelerator *accelerator, const struct l
     parameters[launch->buffer_count] = (void *)launch->arguments;
     if (cuda->module)
         return cuda_module_launch(cuda->module, launch->kernel, launch->groups, cuda->stream, parameters);
-    const dim3 grid = {launch->groups, 1, 1}, block = {GROUP_SIZE, 1, 1};
+    const dim3 grid = {launch->groups, 1, 1}, block = {cuda->base.group_size, 1, 1};
     return check(cudaLaunchKernel(cuda->kernels[launch->kernel], grid, block, parameters, 0, cuda->stream),
                  "start a kernel");
 }
@@ -151,6 +156,7 @@ const struct accelerator_driver cuda_driver = {
     .allocate = allocate,
     .release = release,
     .upload = upload,
+    .download = download,
     .copy = copy,
     .launch = launch_kernel,
     .multiply = multiply,

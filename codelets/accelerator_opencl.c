@@ -1,6 +1,5 @@
 /* The accelerator interface on OpenCL, with CLBlast for matrix products. */
 #include "accelerator.h"
-#include "kernel_language.h"
 
 #include <starpu.h>
 
@@ -70,9 +69,10 @@ static yoke_status open_device(const struct program *program, struct accelerator
     starpu_opencl_get_device(device_id, &device);
     starpu_opencl_get_context(device_id, &opencl->context);
     starpu_opencl_get_queue(device_id, &opencl->queue);
-    opencl->base = (struct accelerator){&opencl_driver, device_bytes(device, CL_DEVICE_GLOBAL_MEM_SIZE),
-                                        device_bytes(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE)};
-    const yoke_status status = build(opencl, device, program);
+    opencl->base =
+        (struct accelerator){&opencl_driver, device_bytes(device, CL_DEVICE_GLOBAL_MEM_SIZE),
+                             device_bytes(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE), program->group_size};
+    const yoke_status status = program->kernel_count ? build(opencl, device, program) : YOKE_OK;
     if (status == YOKE_OK)
         *accelerator = &opencl->base;
     else
@@ -102,6 +102,13 @@ static yoke_status upload(struct accelerator *accelerator, void *buffer, const v
                  "copy to the device");
 }
 
+static yoke_status download(struct accelerator *accelerator, void *values, void *buffer, size_t bytes)
+{
+    cl_command_queue queue = ((struct opencl *)accelerator)->queue;
+    return check(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, bytes, values, 0, NULL, NULL),
+                 "copy from the device");
+}
+
 static yoke_status copy(struct accelerator *accelerator, void *from, size_t from_byte, void *to,
                         size_t to_byte, size_t bytes)
 {
@@ -118,7 +125,7 @@ static yoke_status launch_kernel(struct accelerator *accelerator, const struct l
         YOKE_TRY(check(clSetKernelArg(kernel, i, sizeof(cl_mem), &launch->buffers[i]), "pass a buffer"));
     YOKE_TRY(check(clSetKernelArg(kernel, launch->buffer_count, launch->argument_bytes, launch->arguments),
                    "pass a kernel's arguments"));
-    const size_t group_size = GROUP_SIZE, threads = launch->groups * group_size;
+    const size_t group_size = opencl->base.group_size, threads = launch->groups * group_size;
     return check(clEnqueueNDRangeKernel(opencl->queue, kernel, 1, NULL, &threads, &group_size, 0, NULL, NULL),
                  "start a kernel");
 }
@@ -146,6 +153,7 @@ const struct accelerator_driver opencl_driver = {
     .allocate = allocate,
     .release = release,
     .upload = upload,
+    .download = download,
     .copy = copy,
     .launch = launch_kernel,
     .multiply = multiply,

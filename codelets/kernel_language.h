@@ -1,9 +1,12 @@
 /* The few words in which OpenCL C and CUDA differ, so that a device kernel is written once.
- * Every kernel runs in groups of GROUP_SIZE threads, and takes its buffers and then one struct. */
+ * A program's kernels run in groups of GROUP_SIZE threads, and takes its buffers and then one struct. */
 #ifndef YOKE_CODELETS_KERNEL_LANGUAGE_H
 #define YOKE_CODELETS_KERNEL_LANGUAGE_H
 
+#ifndef GROUP_SIZE
 #define GROUP_SIZE 64
+#endif
+#define UNROLLED _Pragma("unroll")
 
 #if defined(__OPENCL_VERSION__)
 #define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void
@@ -15,9 +18,10 @@
 #define THREAD ((int)get_local_id(0))
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 #define GLOBAL_BARRIER() barrier(CLK_GLOBAL_MEM_FENCE)
+#define READ_ONCE(pointer) (*(pointer))
 #elif defined(__CUDACC__)
 #ifdef __CUDACC_RTC__
-#define KERNEL extern "C" __global__ void
+#define KERNEL extern "C" __global__ void __launch_bounds__(GROUP_SIZE)
 #define INFINITY __int_as_float(0x7f800000)
 /* What the host's <math.h> macros have become in the text of a user's kernel. */
 #define __builtin_inff() INFINITY
@@ -40,6 +44,9 @@
 #define THREAD ((int)threadIdx.x)
 #define BARRIER() __syncthreads()
 #define GLOBAL_BARRIER() __syncthreads()
+#ifndef READ_ONCE
+#define READ_ONCE(pointer) __ldcs(pointer) /* leaves the cache to what is read again */
+#endif
 #endif
 
 #endif

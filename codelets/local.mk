@@ -5,7 +5,8 @@ if WITH_OPENCL
 libyoke_la_SOURCES += codelets/accelerator_opencl.c
 endif
 if WITH_CUDA
-libyoke_la_SOURCES += codelets/accelerator_cuda.c codelets/cuda_module.c codelets/cuda_module.h
+libyoke_la_SOURCES += codelets/accelerator_cuda.c codelets/cuda_module.c codelets/cuda_module.h \
+	codelets/kernel_cache.c codelets/kernel_cache.h
 libyoke_la_LIBADD += $(CUDA_LIBS)
 endif
 

@@ -19,12 +19,17 @@ from runs import Report, duration, in_turns, median, print_table, run_yoke
 BURST = 100
 CUDA_R_64F = 1
 CSR_ALGORITHMS = (2, 3)  # CUSPARSE_SPMV_CSR_ALG1 and _ALG2
-SYSTEMS = {"tet": lattice_tetrahedra(800_000), "grid": System("grid", "7-point grid", grid_laplacian, 4_000_000)}
+SYSTEMS = {
+    "tet": lattice_tetrahedra(800_000),
+    "grid": System("grid", "7-point grid", grid_laplacian, 4_000_000),
+}
 
 
 def upload(system: System) -> tuple[sparse.csr_matrix, cupy.ndarray]:
     arrays = np.load(system.file("-rcm.npz"))
-    values, columns, starts, rhs = (cupy.asarray(arrays[key]) for key in ("values", "columns", "starts", "rhs"))
+    values, columns, starts, rhs = (
+        cupy.asarray(arrays[key]) for key in ("values", "columns", "starts", "rhs")
+    )
     return sparse.csr_matrix((values, columns, starts), shape=(system.rows,) * 2), rhs
 
 
@@ -41,7 +46,11 @@ def cusparse_seconds(system: System, algorithm: int) -> float:
     matrix, x = upload(system)
     y, one, zero = cupy.empty_like(x), np.ones(1), np.zeros(1)
     a, source, target = SpMatDescriptor.create(matrix), DnVecDescriptor.create(x), DnVecDescriptor.create(y)
-    call = (cupy.cuda.device.get_cusparse_handle(), cusparse.CUSPARSE_OPERATION_NON_TRANSPOSE, one.ctypes.data)
+    call = (
+        cupy.cuda.device.get_cusparse_handle(),
+        cusparse.CUSPARSE_OPERATION_NON_TRANSPOSE,
+        one.ctypes.data,
+    )
     call += (a.desc, source.desc, zero.ctypes.data, target.desc, CUDA_R_64F, algorithm)
     workspace = cupy.empty(cusparse.spMV_bufferSize(*call), np.uint8)
 

@@ -1,5 +1,5 @@
 /* The sparse codelets, and their CPU functions. */
-#include "codelets.h"
+#include "device.h"
 
 static void run_rows(void *buffers[], void *argument)
 {
@@ -68,10 +68,6 @@ static void solve_factors(void *buffers[], void *argument)
         solve_domain(job->factors + ((const long *)job->factors)[i], job->in, job->out);
 }
 
-#define ON_DEVICES(function)                                                               \
-    .cuda_funcs = {YOKE_WITH_CUDA ? (function) : NULL}, .cuda_flags = {STARPU_CUDA_ASYNC}, \
-    .opencl_funcs = {YOKE_WITH_OPENCL ? (function) : NULL}
-
 struct starpu_codelet rows_codelet = {
     .name = "rows",
     .cpu_funcs = {run_rows},
@@ -97,4 +93,5 @@ struct starpu_codelet factor_codelet = {
     .nbuffers = STARPU_VARIABLE_NBUFFERS,
 };
 
+struct starpu_codelet time_memory_codelet = {.name = "time_memory", ON_DEVICES(time_memory_on_device)};
 struct starpu_codelet release_codelet = {.name = "release_kernels", ON_DEVICES(release_device)};

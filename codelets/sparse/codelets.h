@@ -25,6 +25,7 @@
 /* What the sparse tasks of one runtime share. */
 struct sparse_context {
     struct failure failure;
+    double device_bytes_per_second; /* 0 until it is measured */
     struct device_cache *caches[STARPU_NMAXWORKERS];
 };
 
@@ -57,10 +58,10 @@ struct row_job {
     short buffers[MAIN_X_BUFFER]; /* by enum row_buffer. The parts of x are the task's first buffers */
 };
 
-/* Combines the strips' results. It runs in host memory, on any worker's thread. After a failure
- * they are NaN, which every rank then sees. */
+/* Combines the strips' results. As a task it runs in host memory, on any worker's thread. After a
+ * failure they are NaN, which every rank then sees. */
 struct total_job {
-    const struct sparse_context *context;
+    struct sparse_context *context;
     const yoke_kernel *kernel;
     int64_t strips;
     const double *results;
@@ -76,17 +77,39 @@ struct factor_job {
     double *out;
 };
 
+#define MAX_STEP_BUFFERS 48
+#define MAX_BATCH_BUFFERS 512
+#define MAX_BATCH_SCALARS 24
+
+struct batch_step {
+    const struct starpu_codelet *codelet; /* that would run the job as a task of its own */
+    union {
+        struct row_job rows;
+        struct total_job total;
+        struct factor_job factors;
+    } job;
+    int buffer_count;
+    short places[MAX_STEP_BUFFERS]; /* of that task's buffers: i for vector i, ~i for scalar i */
+};
+
+/* The task's buffers are the scalars, which stay in host memory, and then the vectors. */
+struct batch_job {
+    struct sparse_context *context;
+    int scalar_count, step_count;
+    unsigned written; /* a bit for each scalar */
+    struct batch_step steps[];
+};
+
+/* For devices only. cl_arg is the job. */
+struct starpu_codelet *batch_codelet(int scalars);
+
 /* cl_arg is the job. The CPU functions ignore their buffers, so a small job can be run by a plain call. */
 extern struct starpu_codelet rows_codelet, total_codelet, factor_codelet;
-/* cl_arg is the context. Frees what the worker that runs it has compiled. */
-extern struct starpu_codelet release_codelet;
+/* cl_arg is the context. One sets its device_bytes_per_second; one frees what the worker has compiled. */
+extern struct starpu_codelet time_memory_codelet, release_codelet;
 
 /* products[i] = row `first + i` of the block times x, for one strip; `products` is aligned, and has room for
  * a whole one. */
 void multiply_strip(const struct block_product *product, int64_t first, int rows, double *products);
-
-void run_rows_on_device(void *buffers[], void *argument);
-void solve_factors_on_device(void *buffers[], void *argument);
-void release_device(void *buffers[], void *argument);
 
 #endif

@@ -47,6 +47,12 @@ struct row_arguments {
     double constants[8];
 };
 
+struct total_arguments {
+    long offsets[2]; /* of the results and the totals, in bytes */
+    long strips, results;
+    long continues; /* the totals already hold an earlier block's */
+};
+
 /* One triangular factor, without its diagonal, as byte offsets from its domain. Rows of a level are
  * independent; only devices use the levels. */
 struct triangle {

@@ -6,11 +6,19 @@
 
 #include <stdbool.h>
 
-/* What a compiled kernel depends on. With no `kernel`, it is the solve with incomplete factors. */
+#define SPARSE_GROUP_SIZE 256
+
+enum sparse_program { ROWS_PROGRAM, TOTALS_PROGRAM, FACTORS_PROGRAM };
+enum product_kind { NO_PRODUCT, X_IN_ONE_BUFFER, X_IN_PARTS };
+
+/* What a compiled kernel depends on. The last four are for the rows. */
 struct variant {
+    enum sparse_program program;
+    yoke_reduction reduction;
     const yoke_kernel *kernel;
     int scalars; /* a bit for each that is given */
-    bool product, single;
+    enum product_kind product;
+    bool single;
 };
 
 /* The caller frees it; NULL if there is no memory. */

@@ -49,7 +49,8 @@ typedef struct yoke_solver_options {
      * mean is not zero is incompatible. This subtracts that mean instead. */
     bool remove_rhs_mean;
     yoke_matrix_options matrix; /* for yoke_solver_create */
-    /* Called on every rank after each iteration, with the method's own estimate. */
+    /* Called on every rank after each iteration, with the method's own estimate. On one accelerator, CG
+     * leaves out up to 15 calls in a row. */
     void (*monitor)(void *context, int64_t iteration, double relative_residual);
     void *monitor_context;
 } yoke_solver_options;

@@ -7,6 +7,7 @@
 
 static bool progress(struct runtime_service *service)
 {
+    batch_flush((struct engine *)service);
     return transfers_progress((struct engine *)service);
 }
 
@@ -24,6 +25,7 @@ static void destroy(struct runtime_service *service)
         runtime_submit(engine->runtime, task);
     }
     runtime_await(engine->runtime);
+    free(engine->batch);
     free(engine);
 }
 
@@ -42,8 +44,10 @@ static yoke_status create(yoke_runtime *runtime)
     engine->last_transfer = &engine->transfers;
     int count;
     const yoke_worker *workers = yoke_runtime_workers(runtime, &count);
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
         (*(workers[i].device == YOKE_CPU ? &engine->cores : &engine->accelerators))++;
+        engine->emulates |= workers[i].emulated;
+    }
     *runtime_service(runtime) = &engine->service;
     return YOKE_OK;
 }
@@ -84,6 +88,13 @@ starpu_data_handle_t buffer_handle(struct buffer *buffer)
     return buffer->handle;
 }
 
+starpu_data_handle_t buffer_expose(struct engine *engine, struct buffer *buffer)
+{
+    batch_flush(engine);
+    buffer->is_exposed = true;
+    return buffer_handle(buffer);
+}
+
 static void set_flag(void *flag)
 {
     *(atomic_bool *)flag = true;
@@ -93,6 +104,7 @@ void buffer_acquire(struct engine *engine, struct buffer *buffer, enum starpu_da
 {
     if (!buffer->handle)
         return;
+    batch_flush(engine);
     atomic_bool acquired = false;
     starpu_data_acquire_cb(buffer->handle, mode, set_flag, &acquired);
     while (!acquired)

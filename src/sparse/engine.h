@@ -27,6 +27,8 @@ struct engine {
     yoke_runtime *runtime;
     struct comm *comm;
     int cores, accelerators;
+    bool emulates; /* an accelerator is really the CPU */
+    struct batch *batch;
     struct transfer *transfers, **last_transfer;
     struct sparse_context context;
 };
@@ -36,6 +38,8 @@ struct buffer {
     double *host;
     int64_t count;
     starpu_data_handle_t handle;
+    bool is_scalar;
+    bool is_exposed; /* the program has its handle, and may use it at any time */
 };
 
 struct uses {
@@ -51,6 +55,7 @@ yoke_status engine_leave(struct engine *engine, yoke_status status);
 yoke_status engine_drain(struct engine *engine);
 
 starpu_data_handle_t buffer_handle(struct buffer *buffer);
+starpu_data_handle_t buffer_expose(struct engine *engine, struct buffer *buffer);
 /* Works until the host may use the data so. */
 void buffer_acquire(struct engine *engine, struct buffer *buffer, enum starpu_data_access_mode mode);
 void buffer_release(struct buffer *buffer);
@@ -64,5 +69,11 @@ void run_directly(struct engine *engine, struct starpu_codelet *codelet, void *j
 /* Copies the job. NULL if there is no memory. */
 struct starpu_task *make_task(struct starpu_codelet *codelet, const void *job, size_t job_bytes,
                               const struct uses *uses);
+
+/* Holds a job back, to go to the accelerator with those that follow. Flush before any other use of its data;
+ * waiting does. */
+yoke_status batch_add(struct engine *engine, const char *name, const struct starpu_codelet *codelet,
+                      const void *job, size_t job_bytes, const struct uses *uses);
+void batch_flush(struct engine *engine);
 
 #endif

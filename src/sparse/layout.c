@@ -60,11 +60,12 @@ static int64_t whole_doubles(int64_t bytes)
     return divide_up(bytes, sizeof(double)) * (int64_t)sizeof(double);
 }
 
-static yoke_status choose_layout(const struct block_work *work, yoke_format format)
+static yoke_status choose_layout(const struct block_work *work, const yoke_matrix *matrix)
 {
+    const yoke_format format = matrix->options.format;
     const struct csr *csr = work->csr;
     struct matrix_block *block = work->block;
-    const int height = csr->engine->accelerators ? ACCELERATOR_HEIGHT : CORE_HEIGHT;
+    const int height = space_uses_devices(matrix->row_space) ? ACCELERATOR_HEIGHT : CORE_HEIGHT;
     const int64_t rows = work->rows.count,
                   exact = csr->starts[work->rows.first + rows] - csr->starts[work->rows.first];
     const int64_t unsorted = padded_entries(work, height, false);
@@ -213,7 +214,7 @@ static yoke_status plan_block(void *context, int64_t index)
     for (int64_t k = csr->starts[work.rows.first]; k < csr->starts[work.rows.first + work.rows.count]; k++)
         largest = fabs(csr->values[k]) > largest ? fabs(csr->values[k]) : largest;
     whole->largest[index] = largest;
-    YOKE_TRY(choose_layout(&work, whole->matrix->options.format));
+    YOKE_TRY(choose_layout(&work, whole->matrix));
     return find_x_parts(&work, whole->matrix->column_space);
 }
 

@@ -4,7 +4,7 @@ pkginclude_HEADERS += include/yoke/kernel.h include/yoke/solver.h include/yoke/s
 noinst_LTLIBRARIES += libsparse.la
 libyoke_la_LIBADD += libsparse.la
 libsparse_la_CFLAGS = $(VECTOR_CFLAGS) -ftree-vectorize -Wno-psabi
-libsparse_la_SOURCES = src/sparse/algebra.c src/sparse/apply.c src/sparse/builder.c \
+libsparse_la_SOURCES = src/sparse/algebra.c src/sparse/apply.c src/sparse/batch.c src/sparse/builder.c \
 	src/sparse/builder.h src/sparse/csr.c src/sparse/csr.h src/sparse/engine.c src/sparse/engine.h \
 	src/sparse/gather.c src/sparse/gather.h src/sparse/import.c src/sparse/layout.c src/sparse/matrix.c \
 	src/sparse/matrix.h src/sparse/numbering.c src/sparse/numbering.h src/sparse/operations.c \

@@ -11,6 +11,12 @@
 #define MAX_DOMAIN_STRIPS (65536 / STRIP_ROWS)
 /* The steps in which the ratio can move. */
 #define SHARED_BLOCKS 16
+/* A product's rough costs: reading its bytes, and starting it on a device, on the cores or on both. */
+#define WORK_BYTES 9
+#define CORE_BYTES_PER_SECOND 1e10
+#define DEVICE_SECONDS 1e-5
+#define CORES_SECONDS 3e-5
+#define SHARING_SECONDS 3e-4
 
 yoke_status space_create(struct engine *engine, yoke_space *sibling, const yoke_matrix_options *options,
                          yoke_space **created)
@@ -48,12 +54,45 @@ void space_drop(yoke_space *space)
     free(space);
 }
 
+static double device_bytes_per_second(struct engine *engine)
+{
+    if (engine->context.device_bytes_per_second == 0) {
+        struct starpu_task *task = starpu_task_create();
+        task->cl = &time_memory_codelet;
+        task->cl_arg = &engine->context;
+        task->where = runtime_where(engine->runtime) & ~STARPU_CPU;
+        runtime_submit(engine->runtime, task);
+        runtime_await(engine->runtime);
+    }
+    return engine->accelerators * engine->context.device_bytes_per_second;
+}
+
+/* The search can only move blocks, and cutting a space into them may cost more than the slower side gives. */
+static void choose_sides(struct engine *engine, struct balance *balance, int64_t work)
+{
+    if (!balance->fix_alpha && engine->cores && engine->accelerators && !engine->emulates &&
+        work >= 2 * MIN_BLOCK_WORK && !getenv("YOKE_SCHED_ALPHA")) {
+        const double bytes = (double)work * WORK_BYTES, cores = engine->cores * CORE_BYTES_PER_SECOND;
+        const double devices = device_bytes_per_second(engine);
+        const double on_cores = CORES_SECONDS + bytes / cores, on_devices = DEVICE_SECONDS + bytes / devices;
+        balance->fix_alpha = fmin(on_cores, on_devices) < SHARING_SECONDS + bytes / (cores + devices);
+        balance->alpha = on_cores < on_devices;
+    }
+    balance->is_batched =
+        engine->accelerators == 1 && (!engine->cores || (balance->fix_alpha && balance->alpha == 0));
+}
+
+bool space_uses_devices(const yoke_space *space)
+{
+    return space->engine->accelerators && !(space->balance->fix_alpha && space->balance->alpha == 1);
+}
+
 static int64_t wanted_blocks(const yoke_space *space, int64_t work)
 {
     const struct engine *engine = space->engine;
     const struct balance *balance = space->balance;
     const bool uses_cores = engine->cores && !(balance->fix_alpha && balance->alpha == 0);
-    const bool uses_devices = engine->accelerators && !(balance->fix_alpha && balance->alpha == 1);
+    const bool uses_devices = space_uses_devices(space);
     if (uses_cores && uses_devices && balance->fix_alpha && balance->items == 0)
         return SHARED_BLOCKS; /* the ratio that was asked for, however small the first space is */
     const int64_t useful = uses_cores && uses_devices
@@ -119,7 +158,10 @@ yoke_status space_cut(yoke_space *space, struct space_shape shape)
     space->domain_count +=
         cut_rows(interface, interface_domains, space->domain_starts + 1 + space->domain_count);
 
-    const int64_t wanted = wanted_blocks(space, shape.entries + ROW_WORK * shape.count);
+    const int64_t work = shape.entries + ROW_WORK * shape.count;
+    if (space->balance->items == 0)
+        choose_sides(space->engine, space->balance, work);
+    const int64_t wanted = wanted_blocks(space, work);
     space->count = shape.count;
     space->is_small = wanted == 0 || shape.count == 0;
     const int64_t blocks =
@@ -163,6 +205,10 @@ yoke_status space_run(yoke_space *space, int block, const char *name, struct sta
         run_directly(engine, codelet, job, uses);
         return YOKE_OK;
     }
+    if (space->balance->is_batched && uses->count <= MAX_STEP_BUFFERS &&
+        (block >= 0 || codelet == &total_codelet))
+        return batch_add(engine, name, codelet, job, job_bytes, uses);
+    batch_flush(engine);
     struct starpu_task *task = make_task(codelet, job, job_bytes, uses);
     if (!task)
         return YOKE_FAIL(YOKE_ERROR_SYSTEM, "no memory for a task");

@@ -11,6 +11,7 @@ struct balance {
     int references;
     bool fix_alpha;
     double alpha;
+    bool is_batched;   /* one accelerator holds everything */
     yoke_split *split; /* NULL if there are only cores */
     int64_t items, chunk_count;
     const yoke_chunk *chunks;
@@ -54,6 +55,7 @@ yoke_status space_create(struct engine *engine, yoke_space *sibling, const yoke_
 yoke_status space_cut(yoke_space *space, struct space_shape shape);
 yoke_space *space_hold(yoke_space *space);
 void space_drop(yoke_space *space);
+bool space_uses_devices(const yoke_space *space);
 int space_block_of(const yoke_space *space, int64_t index);
 
 /* Starts a round of the search for the ratio; with `learn`, the one that ends counts. Drain first. */

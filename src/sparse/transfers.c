@@ -33,6 +33,7 @@ static yoke_status submit(struct engine *engine, const struct transfer *wanted, 
     struct transfer *transfer = malloc(sizeof *transfer);
     if (!transfer)
         return YOKE_FAIL(YOKE_ERROR_SYSTEM, "no memory for a message");
+    batch_flush(engine);
     bool done = false;
     *transfer = *wanted;
     transfer->done = wait ? &done : NULL;

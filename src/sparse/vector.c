@@ -12,7 +12,8 @@ yoke_status vector_allocate(yoke_space *space, const int64_t *starts, yoke_vecto
     vector->blocks = (struct buffer *)(vector + 1);
     YOKE_TRY(ALLOCATE(vector->host, starts[space->block_count]));
     for (int b = 0; b < space->block_count; b++)
-        vector->blocks[b] = (struct buffer){vector->host + starts[b], starts[b + 1] - starts[b], NULL};
+        vector->blocks[b] =
+            (struct buffer){.host = vector->host + starts[b], .count = starts[b + 1] - starts[b]};
     return YOKE_OK;
 }
 
@@ -109,7 +110,7 @@ yoke_block yoke_vector_block(yoke_vector *vector, int block)
     const yoke_space *space = vector->space;
     if (block < 0 || block >= space->block_count)
         return (yoke_block){0};
-    return (yoke_block){buffer_handle(&vector->blocks[block]), vector->blocks[block].count,
+    return (yoke_block){buffer_expose(space->engine, &vector->blocks[block]), vector->blocks[block].count,
                         space->numbering.origins + space->block_starts[block]};
 }
 
@@ -118,7 +119,7 @@ yoke_status scalar_create(struct engine *engine, yoke_scalar **scalar)
     if (!(*scalar = calloc(1, sizeof **scalar)))
         return YOKE_FAIL(YOKE_ERROR_SYSTEM, "no memory for a scalar");
     (*scalar)->engine = engine;
-    (*scalar)->buffer = (struct buffer){(*scalar)->values, YOKE_MAX_RESULTS, NULL};
+    (*scalar)->buffer = (struct buffer){(*scalar)->values, YOKE_MAX_RESULTS, .is_scalar = true};
     return YOKE_OK;
 }
 
@@ -179,5 +180,5 @@ yoke_status yoke_scalar_set(yoke_scalar *scalar, const double *values, int count
 
 starpu_data_handle_t yoke_scalar_handle(yoke_scalar *scalar)
 {
-    return buffer_handle(&scalar->buffer);
+    return buffer_expose(scalar->engine, &scalar->buffer);
 }

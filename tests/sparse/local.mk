@@ -11,7 +11,7 @@ if WITH_CUDA
 check_PROGRAMS += tests/sparse/test_cuda_source
 TESTS += tests/sparse/test_cuda_source
 tests_sparse_test_cuda_source_SOURCES = tests/sparse/test_cuda_source.c codelets/cuda_module.c \
-	codelets/sparse/source.c
+	codelets/kernel_cache.c codelets/sparse/source.c
 tests_sparse_test_cuda_source_CFLAGS = $(AM_CFLAGS)
 tests_sparse_test_cuda_source_LDADD = $(TEST_LIBS) $(CUDA_LIBS)
 endif

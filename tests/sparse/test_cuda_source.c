@@ -25,11 +25,30 @@ static yoke_status compile(struct variant variant)
 static void each_variant_compiles(void **state)
 {
     (void)state;
-    assert_ok(compile((struct variant){0}));
+    assert_ok(compile((struct variant){.program = FACTORS_PROGRAM}));
+    assert_ok(compile((struct variant){.program = TOTALS_PROGRAM, .reduction = YOKE_MAX}));
     assert_ok(compile((struct variant){.kernel = &plain}));
-    assert_ok(compile((struct variant){.kernel = &masked}));
-    assert_ok(compile((struct variant){&busy, 2, true, false}));
-    assert_ok(compile((struct variant){&busy, 2, true, true}));
+    assert_ok(compile((struct variant){.reduction = YOKE_MIN, .kernel = &masked}));
+    assert_ok(compile((struct variant){ROWS_PROGRAM, YOKE_MIN, &busy, 2, X_IN_ONE_BUFFER, false}));
+    assert_ok(compile((struct variant){ROWS_PROGRAM, YOKE_MIN, &busy, 2, X_IN_PARTS, true}));
+}
+
+static void a_compiled_kernel_is_kept_and_a_damaged_one_is_replaced(void **state)
+{
+    (void)state;
+    const char *const list = "ls -i kept/yoke/kernels/*";
+    setenv("XDG_CACHE_HOME", "kept", 1);
+    assert_ok(compile((struct variant){.kernel = &plain}));
+    char *inode = strdup(run_command("%s; cp kept/yoke/kernels/* sound", list).out);
+    assert_ok(compile((struct variant){.kernel = &plain}));
+    assert_string_equal(run_command("%s", list).out, inode);
+    free(inode);
+    for (const char *const *damage = (const char *[]){"truncate -s 100 $f", "printf x 1<>$f", NULL}; *damage;
+         damage++) {
+        assert_int_equal(run_command("f=$(echo kept/yoke/kernels/*); %s", *damage).status, 0);
+        assert_ok(compile((struct variant){.kernel = &plain}));
+        assert_int_equal(run_command("cmp sound kept/yoke/kernels/*").status, 0);
+    }
 }
 
 static void a_body_that_only_the_host_knows_is_named(void **state)
@@ -42,7 +61,9 @@ static void a_body_that_only_the_host_knows_is_named(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(each_variant_compiles),
-                                       cmocka_unit_test(a_body_that_only_the_host_knows_is_named)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_variant_compiles),
+        cmocka_unit_test(a_compiled_kernel_is_kept_and_a_damaged_one_is_replaced),
+        cmocka_unit_test(a_body_that_only_the_host_knows_is_named)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -292,6 +292,7 @@ int main(void)
         ON(users_tasks_and_halo_updates_keep_their_place_among_ours, "cpu", 1),
         ON(users_tasks_and_halo_updates_keep_their_place_among_ours, "cpu,opencl", 0.5),
         ON(users_tasks_and_halo_updates_keep_their_place_among_ours, "cpu,cuda", 0.5),
+        ON(users_tasks_and_halo_updates_keep_their_place_among_ours, "cpu,opencl", 0),
         ON(a_kernel_that_a_device_cannot_compile_fails_on_all_ranks, "cuda", 0),
         ON(a_kernel_that_a_device_cannot_compile_fails_on_all_ranks, "opencl", 0),
         ON(bad_arrays_on_one_rank_are_named_on_all, "cpu", 1),

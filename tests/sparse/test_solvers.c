@@ -279,6 +279,8 @@ int main(void)
         ON(new_values_and_a_warm_start_are_used, "cpu", 1),
         ON(new_values_and_a_warm_start_are_used, "cpu,opencl", 0.5),
         ON(each_failure_has_its_own_reason, "cpu", 1),
+        ON(each_failure_has_its_own_reason, "opencl", 0),
+        ON(each_failure_has_its_own_reason, "cuda", 0),
         ON(the_default_falls_back_on_an_indefinite_matrix, "cpu", 1),
         ON(the_bits_do_not_depend_on_the_policy_or_the_cores, "cpu", 1),
         ON(blocks_move_between_devices_during_a_solve, "cpu,opencl", 0),

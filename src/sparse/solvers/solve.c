@@ -39,7 +39,8 @@ yoke_status run_step(struct run *run, double estimate, bool *goes_on)
         run->reason = YOKE_STAGNATION;
     else
         *goes_on = true;
-    if (!solver->space->balance->split)
+    if (!solver->space->balance->split || solver->space->balance->fix_alpha ||
+        solver->space->balance->is_batched)
         return YOKE_OK;
     runtime_await(solver->engine->runtime);
     return balance_turn(solver->space->balance, true);
