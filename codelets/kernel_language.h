@@ -6,7 +6,7 @@
 #ifndef GROUP_SIZE
 #define GROUP_SIZE 64
 #endif
-#define UNROLLED _Pragma("unroll")
+#define UNROLL _Pragma("unroll")
 
 #if defined(__OPENCL_VERSION__)
 #define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void

@@ -41,17 +41,17 @@ DEVICE_FUNCTION double sum_entries(GLOBAL const VALUE *values, GLOBAL const unsi
         int columns[ENTRIES_IN_FLIGHT];
         VALUE factors[ENTRIES_IN_FLIGHT];
         double elements[ENTRIES_IN_FLIGHT];
-        UNROLLED
+        UNROLL
         for (int i = 0, k = first; i < ENTRIES_IN_FLIGHT; i++, k += step) {
             columns[i] = k >= end             ? 0
                          : base == WIDE_SLICE ? READ_ONCE((GLOBAL const int *)indices + k)
                                               : READ_ONCE(indices + k);
             factors[i] = k < end ? READ_ONCE(values + k) : 0;
         }
-        UNROLLED
+        UNROLL
         for (int i = 0, k = first; i < ENTRIES_IN_FLIGHT; i++, k += step)
             elements[i] = k < end ? x_at(x, columns[i] + (base == WIDE_SLICE ? 0 : base)) : 0;
-        UNROLLED
+        UNROLL
         for (int i = 0; i < ENTRIES_IN_FLIGHT; i++)
             sum += factors[i] * elements[i];
     }
@@ -112,7 +112,7 @@ KERNEL run_rows(EACH_VECTOR(VECTOR_PARAMETER) EACH_SCALAR(SCALAR_PARAMETER) GLOB
 
 #if RESULTS
     SHARED double terms[RESULTS][GROUP_SIZE];
-    UNROLLED
+    UNROLL
     for (int k = 0; k < RESULTS; k++) {
         const double total = group_total(is_row ? out[k] : START, terms[k]);
         if (THREAD == 0)

@@ -27,11 +27,11 @@ KERNEL find_totals(GLOBAL char *results, GLOBAL char *totals, struct total_argum
     double total = START;
     for (long first = THREAD; first < a.strips; first += 8 * GROUP_SIZE) {
         double loaded[8];
-        UNROLLED
+        UNROLL
         for (int i = 0; i < 8; i++)
             loaded[i] =
                 first + i * GROUP_SIZE < a.strips ? mine[(first + i * GROUP_SIZE) * a.results] : START;
-        UNROLLED
+        UNROLL
         for (int i = 0; i < 8; i++)
             total = REDUCE(total, loaded[i]);
     }
