@@ -1,5 +1,6 @@
 /* Finds the driver of the calling worker's device. */
 #include "accelerator.h"
+#include "kernel_language.h"
 
 #include <starpu.h>
 
@@ -15,5 +16,7 @@ static const struct accelerator_driver *const drivers[STARPU_NARCH] = {
 
 yoke_status accelerator_open(const struct program *program, struct accelerator **accelerator)
 {
-    return drivers[starpu_worker_get_type(starpu_worker_get_id())]->open(program, accelerator);
+    struct program sized = *program;
+    sized.group_size = program->group_size ? program->group_size : GROUP_SIZE;
+    return drivers[starpu_worker_get_type(starpu_worker_get_id())]->open(&sized, accelerator);
 }

@@ -16,7 +16,7 @@ struct program {
     const char *const *kernel_names;
     const char *source;
     const void *const *cuda_kernels; /* NULL: NVRTC compiles the source */
-    int group_size;                  /* the source's GROUP_SIZE */
+    int group_size;                  /* the source's GROUP_SIZE; 0: kernel_language.h's */
 };
 
 struct launch {

@@ -19,9 +19,13 @@
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 #define GLOBAL_BARRIER() barrier(CLK_GLOBAL_MEM_FENCE)
 #define READ_ONCE(pointer) (*(pointer))
+#define RESTRICT restrict
 #elif defined(__CUDACC__)
 #ifdef __CUDACC_RTC__
-#define KERNEL extern "C" __global__ void __launch_bounds__(GROUP_SIZE)
+#ifndef MIN_GROUPS
+#define MIN_GROUPS 1
+#endif
+#define KERNEL extern "C" __global__ void __launch_bounds__(GROUP_SIZE, MIN_GROUPS)
 #define INFINITY __int_as_float(0x7f800000)
 /* What the host's <math.h> macros have become in the text of a user's kernel. */
 #define __builtin_inff() INFINITY
@@ -44,9 +48,8 @@
 #define THREAD ((int)threadIdx.x)
 #define BARRIER() __syncthreads()
 #define GLOBAL_BARRIER() __syncthreads()
-#ifndef READ_ONCE
+#define RESTRICT __restrict__
 #define READ_ONCE(pointer) __ldcs(pointer) /* leaves the cache to what is read again */
-#endif
 #endif
 
 #endif

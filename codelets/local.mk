@@ -25,6 +25,7 @@ EMBED = $(AM_V_GEN)$(MKDIR_P) $(@D) && cat $^ | od -An -v -tx1 | sed "s/ \(..\)/
 		-I$(srcdir) -c $< -o $@
 
 include codelets/conv/cpu/local.mk
+include codelets/conv/device/local.mk
 include codelets/sparse/local.mk
 include codelets/transformer/local.mk
 include codelets/conv/local.mk

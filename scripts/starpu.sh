@@ -41,6 +41,9 @@ fetch_starpu_source() {
     [ -f "$tree/src/core/sched_policy.c" ] || die "$folder holds no StarPU source tree"
     # CUDA 13 dropped this field, with the mode that it tested for.
     sed -i 's/props\[devid\]\.computeMode == cudaComputeModeExclusive/0/' "$tree"/src/drivers/cuda/*.c
+    # A StarPU that has been moved, as in `make bundle`, would warn at each start that its sample models are gone.
+    sed -i 's/_STARPU_MSG("Warning: directory <%s> as set %s does not/_STARPU_DISP("Warning: directory <%s> as set %s does not/' \
+        "$tree/src/core/perfmodel/perfmodel.c"
     logged "$cache/starpu-source.log" autoreconf -fi "$tree"
     mv "$tree" "$starpu_source"
     rm -rf "$folder"

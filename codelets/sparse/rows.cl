@@ -4,7 +4,7 @@
 
 /* A thread asks for so many entries before it waits for the first. */
 #ifndef ENTRIES_IN_FLIGHT
-#define ENTRIES_IN_FLIGHT 8
+#define ENTRIES_IN_FLIGHT 4
 #endif
 
 #define AT(type, pointer, buffer) ((GLOBAL type *)((pointer) + a.offsets[buffer]))

@@ -3,7 +3,6 @@
 
 #include "arguments.h"
 #include "codelets/accelerator.h"
-#include "codelets/kernel_language.h"
 
 /* The libraries index with 32 bits, and larger chunks would gain nothing. */
 #define MAX_BUFFER_FLOATS INT32_MAX
@@ -23,7 +22,6 @@ static const struct program program = {
     .kernel_count = KERNEL_COUNT,
     .kernel_names = (const char *const[]){TRANSFORMER_KERNELS(NAME_OF)},
     .source = source,
-    .group_size = GROUP_SIZE,
 #if YOKE_WITH_CUDA
     .cuda_kernels = transformer_cuda_kernels,
 #endif
