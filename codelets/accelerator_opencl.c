@@ -29,7 +29,7 @@ static yoke_status build(struct opencl *opencl, cl_device_id device, const struc
     const char *source = program->source;
     opencl->program = clCreateProgramWithSource(opencl->context, 1, &source, NULL, &error);
     YOKE_TRY(check(error, "read the kernels"));
-    if (clBuildProgram(opencl->program, 1, &device, "", NULL, NULL) != CL_SUCCESS) {
+    if (clBuildProgram(opencl->program, 1, &device, "-w", NULL, NULL) != CL_SUCCESS) {
         char log[16384] = "";
         clGetProgramBuildInfo(opencl->program, device, CL_PROGRAM_BUILD_LOG, sizeof log, log, NULL);
         return YOKE_FAIL(YOKE_ERROR_SYSTEM, "OpenCL could not compile the kernels: %s", log);

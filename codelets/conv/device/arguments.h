@@ -37,7 +37,7 @@ struct count_arguments {
 struct sweep {
     long first_packed, first_bias, first_parameter;
     int inputs, outputs, in_height, in_width, out_height, out_width;
-    int kernel, padding, transposed;
+    int size, padding, transposed;
     int taps, in_step, out_step;
     int rows, channels; /* of a thread's tile */
 };

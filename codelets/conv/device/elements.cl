@@ -17,9 +17,7 @@ DEVICE_FUNCTION float packed_weight(GLOBAL const float *weights, struct sweep s,
                        ? (phase % s.out_step + s.padding) % s.out_step + (s.taps - 1 - column) * s.out_step
                        : column;
     const long pair = s.transposed ? input * s.outputs + output : output * s.inputs + input;
-    return output < s.outputs && ky < s.kernel && kx < s.kernel
-               ? weights[(pair * s.kernel + ky) * s.kernel + kx]
-               : 0;
+    return output < s.outputs && ky < s.size && kx < s.size ? weights[(pair * s.size + ky) * s.size + kx] : 0;
 }
 
 /* `parts` is the number of sweeps. */
@@ -42,7 +40,7 @@ KERNEL pack(GLOBAL const float *parameters, GLOBAL float *packed, GLOBAL const s
     parameters += a.offsets[0] + s.first_parameter;
     packed[a.offsets[1] + i] = bias < 0 ? packed_weight(parameters, s, i - s.first_packed)
                                : low % 2 == 0 && bias < s.outputs
-                                   ? parameters[(long)s.inputs * s.outputs * s.kernel * s.kernel + bias]
+                                   ? parameters[(long)s.inputs * s.outputs * s.size * s.size + bias]
                                    : 0;
 }
 
