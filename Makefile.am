@@ -39,6 +39,7 @@ if WITH_LIBRARY
 pkgconfig_DATA += yoke.pc
 include src/local.mk
 include src/io/local.mk
+include src/mesh/local.mk
 include src/runtime/local.mk
 include src/comm/local.mk
 include src/exchange/local.mk

@@ -1,0 +1,68 @@
+/* The shapes of cells, and the geometry of their sides. */
+#ifndef YOKE_MESH_SHAPES_H
+#define YOKE_MESH_SHAPES_H
+
+#include <yoke/mesh.h>
+
+#include <math.h>
+
+enum { MAX_CORNERS = 8, MAX_SIDES = 6 };
+
+/* A side's corners run anticlockwise, seen from outside; -1 after the last. */
+struct shape {
+    const char *name;
+    int dimensions, corners, sides;
+    int8_t side[MAX_SIDES][4];
+};
+extern const struct shape shapes[YOKE_CELL_SHAPES];
+
+struct side {
+    double area[3], centroid[3];
+};
+
+static inline double dot(const double a[3], const double b[3])
+{
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+}
+
+static inline double norm(const double a[3])
+{
+    return sqrt(dot(a, a));
+}
+
+static inline void subtract(const double a[3], const double b[3], double difference[3])
+{
+    for (int axis = 0; axis < 3; axis++)
+        difference[axis] = a[axis] - b[axis];
+}
+
+/* How far `position` lies beyond the side's plane, times its area. */
+static inline double beyond(const struct side *side, const double position[3])
+{
+    double offset[3];
+    subtract(position, side->centroid, offset);
+    return dot(offset, side->area);
+}
+
+static inline void side_corners(const yoke_mesh *mesh, int64_t cell, int side, int32_t corners[4])
+{
+    const int8_t *local = shapes[mesh->cell_shape[cell]].side[side];
+    const int32_t *points = mesh->cell_corners + mesh->corner_start[cell];
+    for (int i = 0; i < 4; i++)
+        corners[i] = local[i] < 0 ? -1 : points[local[i]];
+}
+
+struct side measure_side(const yoke_mesh *mesh, const int32_t corners[4]);
+/* Returns their number. */
+int measure_sides(const yoke_mesh *mesh, int64_t cell, struct side sides[MAX_SIDES]);
+/* Sets the volume, which is negative if the corners run the wrong way, and the centroid. False if the cell is
+ * flat or twisted: then its centroid does not see every side from the same hand. */
+bool measure_cell(yoke_mesh *mesh, int64_t cell);
+
+/* "(0.5, 1, 0)", for messages. */
+struct position_text {
+    char text[64];
+};
+struct position_text format_position(const double position[3]);
+
+#endif
