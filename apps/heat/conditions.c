@@ -12,15 +12,15 @@ static const struct {
     double min, max;
     bool polynomial;
 } table[QUANTITIES] = {
-    [THICKNESS] = {"thickness", "M", "m", "the foil's thickness in metres", 1e-9, 0.1},
-    [DENSITY] = {"density", "RHO", "kg/m3", "its density in kg/m3", 50, 1e5},
+    [THICKNESS] = {"thickness", "M", "m", "the foil's thickness in metres", 1e-9, 0.1, false},
+    [DENSITY] = {"density", "RHO", "kg/m3", "its density in kg/m3", 50, 1e5, false},
     [HEAT_CAPACITY] = {"heat-capacity", "CP", "J/(kg K)",
                        "in J/(kg K); A:B:C is A + B T + C T^2, with T in Celsius", 10, 1e6, true},
     [CONDUCTIVITY] = {"conductivity", "K", "W/(m K)", "in W/(m K), or a polynomial as above", 1e-3, 1e5,
                       true},
-    [PIXEL] = {"pixel", "M", "m", "a pixel's side on the foil, in metres", 1e-9, 0.1},
-    [FRAME_INTERVAL] = {"frame-interval", "S", "s", "seconds between frames", 1e-9, 1e3},
-    [HEATING] = {"heating", "Q", "W/m2", "the flux into the bottom face, in W/m2", 0, 1e9},
+    [PIXEL] = {"pixel", "M", "m", "a pixel's side on the foil, in metres", 1e-9, 0.1, false},
+    [FRAME_INTERVAL] = {"frame-interval", "S", "s", "seconds between frames", 1e-9, 1e3, false},
+    [HEATING] = {"heating", "Q", "W/m2", "the flux into the bottom face, in W/m2", 0, 1e9, false},
 };
 
 const struct conditions paper_conditions = {{[THICKNESS] = {25e-6},

@@ -31,6 +31,7 @@ struct loop {
     double epoch_squares; /* the losses of this epoch's samples so far */
     yoke_array order, speeds;
     int64_t speed_count;
+    double shown_seconds;
 };
 
 static volatile sig_atomic_t caught_signal;
@@ -162,7 +163,7 @@ static yoke_status take_steps(struct loop *loop)
     const int64_t batch = loop->options->batch, start = result->steps % loop->epoch_steps * batch;
     shuffle(loop, result->steps / loop->epoch_steps);
     const double start_seconds = clock_seconds();
-    double shown_seconds = 0;
+
     int64_t next = start;
     do {
         const int64_t count = loop->samples - next < batch ? loop->samples - next : batch;
@@ -173,9 +174,9 @@ static yoke_status take_steps(struct loop *loop)
         next += count;
         loop->epoch_squares += loss * count;
         result->loss = loop->epoch_squares / next;
-        if (loop->speaks && clock_seconds() > shown_seconds + 0.1) {
+        if (loop->speaks && clock_seconds() > loop->shown_seconds + 0.1) {
             show_bar(loop, result->loss);
-            shown_seconds = clock_seconds();
+            loop->shown_seconds = clock_seconds();
         }
     } while (next < loop->samples && !must_stop(loop));
     ((double *)loop->speeds.data)[loop->speed_count++] = (next - start) / (clock_seconds() - start_seconds);
@@ -195,12 +196,13 @@ static yoke_status end_epoch(struct loop *loop)
     YOKE_TRY(yoke_dataset_evaluate(loop->parts[VALIDATION].dataset, &result->validation_loss));
     const bool diverged = result->validation_loss > DIVERGED_LOSS;
     if (!isfinite(result->validation_loss) || (diverged && epoch == options->epochs))
-        return YOKE_FAIL(YOKE_ERROR_NUMERICAL, "the validation loss is %g", result->validation_loss);
+        return YOKE_FAIL(YOKE_ERROR_NUMERICAL, "the validation loss is %g; lower the --rate",
+                         result->validation_loss);
     if (loop->speaks && !options->quiet && !isatty(STDERR_FILENO) &&
         epoch * 10 / options->epochs > (epoch - 1) * 10 / options->epochs)
         fprintf(stderr, "epoch %" PRId64 "/%" PRId64 ": loss %.3e, validation %.3e\n", epoch, options->epochs,
                 result->loss, result->validation_loss);
-    const bool is_due = epoch % options->checkpoint_epochs == 0 || epoch == options->epochs;
+    const bool is_due = epoch % options->checkpoint_epochs == 0 && epoch < options->epochs;
     return is_due && !diverged ? save_checkpoint(loop) : YOKE_OK;
 }
 
@@ -213,6 +215,9 @@ static yoke_status run_epochs(struct loop *loop)
             YOKE_TRY(end_epoch(loop));
     }
     result->finished = result->steps == loop->total_steps;
+    /* The model comes first, because a finished run's checkpoint is not resumed from. */
+    if (result->finished)
+        YOKE_TRY(model_save(loop->model, loop->options->output, NULL, NULL));
     if (loop->saved_steps < result->steps)
         YOKE_TRY(save_checkpoint(loop));
     if (!result->finished && on_any_rank(loop->runtime, caught_signal))
@@ -259,10 +264,8 @@ static yoke_status run_loop(struct loop *loop, const struct dataset *dataset)
         loop->result->samples_per_second = median(loop->speeds.data, loop->speed_count);
     if (status == YOKE_ERROR_NUMERICAL)
         return YOKE_FAIL(status,
-                         "training diverged after step %" PRId64
-                         ": %s. The last good weights, from step %" PRId64 ", are in %s; try a lower --rate",
-                         loop->result->steps, yoke_error_message(), loop->saved_steps,
-                         loop->options->checkpoint);
+                         "training diverged: %s\nThe last good weights, from step %" PRId64 ", are in %s",
+                         yoke_error_message(), loop->saved_steps, loop->options->checkpoint);
     return status;
 }
 

@@ -15,7 +15,7 @@ struct fit_options {
     yoke_trainer_options trainer;
 
     json_t *identity; /* everything that the weights depend on, by name */
-    const char *checkpoint;
+    const char *output, *checkpoint;
     int64_t checkpoint_epochs;
     int64_t step_limit; /* of this run; 0: none */
     enum start start;

@@ -48,7 +48,7 @@ struct foil {
 };
 
 #define FOR_EACH_MODE(mode, foil) \
-    for (__auto_type mode = (foil)->modes; (mode) < (foil)->modes + (foil)->grid.layers; (mode)++)
+    for (__auto_type(mode) = (foil)->modes; (mode) < (foil)->modes + (foil)->grid.layers; (mode)++)
 
 /* ---- The material ---- */
 

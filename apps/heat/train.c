@@ -108,6 +108,7 @@ static yoke_status apply_choices(const struct choices *choices, struct job *job)
                           : path_beside(job->output, ".safetensors", ".checkpoint.safetensors");
     job->picture = choices->picture ? format_path("%s", choices->picture)
                                     : path_beside(job->output, ".safetensors", ".png");
+    options->output = job->output;
     options->checkpoint = job->checkpoint.text;
     return YOKE_OK;
 }
@@ -262,8 +263,7 @@ static yoke_status run_job(struct job *job)
     YOKE_TRY(yoke_runtime_agree(job->runtime,
                                 model_create_network(&job->model, job->runtime, (int)job->width, &options)));
     YOKE_TRY(fit(job->runtime, &job->model, &job->dataset, &job->options, &job->result));
-    if (job->result.finished)
-        YOKE_TRY(model_save(&job->model, job->output, NULL, NULL));
+
     return job->rank == 0 ? report(job) : YOKE_OK;
 }
 

@@ -1,4 +1,4 @@
-"""Writes tests/heat/data with scikit-image, tifffile and PyTorch. It needs a built yoke, and bench/ on the path:
+"""Writes tests/heat/data with scikit-image, tifffile and PyTorch. Build yoke, and then run:
 
 PYTHONPATH=bench python tests/heat/make_fixtures.py
 
