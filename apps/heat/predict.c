@@ -113,7 +113,7 @@ static yoke_status read_truth(struct job *job)
 
 static yoke_status treat_dead_pixels(struct job *job)
 {
-    YOKE_TRY(find_dead_pixels(&job->triples, &job->dead));
+    YOKE_TRY(find_dead_pixels(&job->model, &job->triples, &job->dead));
     if (job->dead.count == 0)
         return YOKE_OK;
     const struct saved_message named = describe_dead_pixels(&job->dead, job->triples.columns);
@@ -131,7 +131,7 @@ static yoke_status suggest_training(const struct job *job, const char *lead)
     const struct input_range *range = &job->range;
     struct conditions conditions = job->stated;
     conditions_complete(&conditions, &job->model.conditions);
-    const double kelvin = (range->coldest + range->hottest) / 2;
+    const double kelvin = typical_kelvin(&job->triples);
     char temperature[48] = "";
     if (kelvin > 1 && kelvin < 5000)
         sprintf(temperature, " --temperature %.0f", kelvin);
@@ -181,13 +181,13 @@ static yoke_status check_range(const struct job *job)
 static yoke_status screen(struct job *job)
 {
     YOKE_TRY(scaling_measure(&job->model.scaling, &job->triples, &job->range));
-    /* In the wrong unit, sound pixels may look dead. */
-    if (!job->extrapolate && is_wholly_outside(&job->model, &job->range))
-        return check_range(job);
+    /* In another unit or on another foil, sound pixels may look dead. */
+    if (!job->extrapolate && is_far_from_training(&job->model, typical_kelvin(&job->triples)))
+        YOKE_TRY(check_range(job));
+    YOKE_TRY(check_conditions(job));
     YOKE_TRY(treat_dead_pixels(job));
     if (job->dead.count > 0)
         YOKE_TRY(scaling_measure(&job->model.scaling, &job->triples, &job->range));
-    YOKE_TRY(check_conditions(job));
     return check_range(job);
 }
 

@@ -9,6 +9,7 @@
 
 #define MIN_DEFECT_KELVIN 0.02
 #define DEFECT_DEVIATIONS 8
+#define PEAK_DEVIATIONS 6 /* about the largest of a training set's noise */
 #define MAX_NAMED_PIXELS 20
 #define MAX_DEAD_SHARE 0.05
 #define FILL_SWEEPS 30
@@ -43,13 +44,16 @@ static void mark_frame(const struct triples *triples, const float *frame, double
         }
 }
 
-yoke_status find_dead_pixels(const struct triples *triples, struct dead_pixels *dead)
+yoke_status find_dead_pixels(const struct model *model, const struct triples *triples,
+                             struct dead_pixels *dead)
 {
     const int64_t pixels = triples->rows * triples->columns;
     *dead = (struct dead_pixels){0, calloc(pixels, sizeof *dead->is_dead)};
     if (!dead->is_dead)
         return YOKE_FAIL(YOKE_ERROR_SYSTEM, "out of memory for a map of dead pixels");
-    const double margin = MIN_DEFECT_KELVIN + DEFECT_DEVIATIONS * estimate_noise(triples);
+    /* On a foil that conducts badly, sound pixels differ sharply too, as the training set shows. */
+    const double sharpest = fmax(0, model->range.peaks[DETAIL] - PEAK_DEVIATIONS * model->range.noise);
+    const double margin = MIN_DEFECT_KELVIN + DEFECT_DEVIATIONS * estimate_noise(triples) + 4 * sharpest;
     for (int64_t frame = 0; frame < count_frames(triples); frame++) {
         int64_t count = 0;
         mark_frame(triples, triples->frames + frame * pixels, margin, dead->is_dead);
@@ -126,17 +130,28 @@ static double level_margin(const struct model *model)
     return depends_on_temperature(&model->conditions) ? span / 2 : span + fabs(model->range.hottest) / 4;
 }
 
-bool is_wholly_outside(const struct model *model, const struct input_range *range)
+double typical_kelvin(const struct triples *triples)
 {
-    return range->coldest <= range->hottest && (range->hottest < model->range.coldest - level_margin(model) ||
-                                                range->coldest > model->range.hottest + level_margin(model));
+    enum { MOST = 1021 };
+    double values[MOST];
+    int64_t count = 0;
+    for (int64_t i = 0; i < MOST; i++) {
+        values[count] = triples->frames[i * triples->rows * triples->columns / MOST];
+        count += isfinite(values[count]) != 0;
+    }
+    return count > 0 ? median(values, count) : NAN;
+}
+
+bool is_far_from_training(const struct model *model, double kelvin)
+{
+    return kelvin < model->range.coldest - level_margin(model) ||
+           kelvin > model->range.hottest + level_margin(model);
 }
 
 yoke_status check_level(const struct model *model, const struct input_range *range)
 {
     const struct input_range *seen = &model->range;
-    const double margin = level_margin(model);
-    if (range->coldest >= seen->coldest - margin && range->hottest <= seen->hottest + margin)
+    if (!is_far_from_training(model, range->coldest) && !is_far_from_training(model, range->hottest))
         return YOKE_OK;
     return YOKE_FAIL(YOKE_ERROR_INPUT,
                      "its temperatures run from %.6g to %.6g K, but the model was trained on %.6g to %.6g K",

@@ -11,14 +11,17 @@ struct dead_pixels {
 };
 
 /* A pixel is dead if in any frame it is not finite, or is far from its neighbours. */
-yoke_status find_dead_pixels(const struct triples *triples, struct dead_pixels *dead);
+yoke_status find_dead_pixels(const struct model *model, const struct triples *triples,
+                             struct dead_pixels *dead);
 /* "2 dead pixels, at (row, column) from 0: (3, 4) (9, 0)" */
 struct saved_message describe_dead_pixels(const struct dead_pixels *dead, int64_t columns);
 /* Gives them the mean of their neighbours in every frame. */
 yoke_status fill_dead_pixels(const struct dead_pixels *dead, yoke_array *temperature);
 
-/* Whether no temperature at all is near the training set's. */
-bool is_wholly_outside(const struct model *model, const struct input_range *range);
+/* The first frame's median, which dead pixels do not move. */
+double typical_kelvin(const struct triples *triples);
+bool is_far_from_training(const struct model *model, double kelvin);
+
 /* Each fails with a message that says how the input differs from the training set. */
 yoke_status check_level(const struct model *model, const struct input_range *range);
 yoke_status check_noise(const struct model *model, const struct input_range *range);

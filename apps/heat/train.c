@@ -14,7 +14,7 @@ static const struct preset {
     int64_t epochs;
     double rate;
     enum schedule schedule;
-} presets[] = {{"default", 100, 0, SCHEDULE_COSINE},
+} presets[] = {{"default", 200, 0, SCHEDULE_COSINE},
                {"paper-table", 50, 1e-4, SCHEDULE_CONSTANT},
                {"paper-text", 200, 1e-3, SCHEDULE_CONSTANT},
                {0}};
@@ -119,7 +119,7 @@ static yoke_status parse(const struct command *command, int argc, char **argv, s
     struct fit_options *fit = &job->options;
     const struct command_option options[] = {
         {"output", 'o', "MODEL", "the safetensors file to write", .text = &job->output},
-        {"epochs", 0, "N", "passes over the training set (default: 100)", .integer = &fit->epochs,
+        {"epochs", 0, "N", "passes over the training set (default: 200)", .integer = &fit->epochs,
          .max = 1e6},
         {"batch", 0, "N", "samples a step, over all ranks (default: 32)", .integer = &fit->batch, .min = 1,
          .max = 1e6},

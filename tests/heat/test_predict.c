@@ -146,6 +146,15 @@ static void dead_pixels_are_named_and_can_be_filled_in(void **state)
     assert_refused(STATED "in.npy --fill-dead", "most of frame 4");
 }
 
+static void sharp_edges_on_a_poor_conductor_are_not_dead_pixels(void **state)
+{
+    (void)state;
+    succeeds(GENERATE "sharp --rows 24 --columns 24 --simulations 10 --conductivity 2 --pixel 2e-4 "
+                      "--thickness 1e-5 &&" TRAIN_ON "sharp -o sharp/m --epochs 0");
+    assert_json(json_from(PREDICT "sharp/m sharp/test-temperature.npy -o flux.npy --json"), "dead_pixels",
+                "[]");
+}
+
 static void a_frame_of_odd_size_gives_pytorchs_flux(void **state)
 {
     (void)state;
@@ -193,6 +202,7 @@ int main(void)
         cmocka_unit_test(a_recording_must_state_the_models_conditions),
         cmocka_unit_test(noise_and_changes_beyond_the_training_set_are_refused),
         cmocka_unit_test(dead_pixels_are_named_and_can_be_filled_in),
+        cmocka_unit_test(sharp_edges_on_a_poor_conductor_are_not_dead_pixels),
         cmocka_unit_test(a_frame_of_odd_size_gives_pytorchs_flux),
         cmocka_unit_test(wrong_files_are_named_and_the_earlier_output_stays),
     };

@@ -47,7 +47,7 @@ static void every_optimiser_and_preset_lowers_the_loss(void **state)
                 number_in(report, "loss"));
         assert_true(number_in(report, "loss") != previous);
         previous = number_in(report, "loss");
-        assert_int_equal(number_in(report, "epochs"), i == 4 ? 50 : i == 3 ? 200 : 100);
+        assert_int_equal(number_in(report, "epochs"), i == 4 ? 50 : 200);
     }
 }
 
