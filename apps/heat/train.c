@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#define DEFAULT_WIDTH 8
 #define NOT_GIVEN (-1)
 
 static const struct preset {
@@ -76,6 +77,12 @@ struct choices {
     bool resume, restart;
 };
 
+/* The adaptive methods move every weight about as far, which adds up to more in a wider layer. */
+static double default_rate(const struct optimiser *optimiser, int64_t width)
+{
+    return optimiser->rate * (optimiser->kind == YOKE_SGD ? 1 : fmin(1, (double)DEFAULT_WIDTH / width));
+}
+
 static yoke_status apply_choices(const struct choices *choices, struct job *job)
 {
     struct fit_options *options = &job->options;
@@ -98,8 +105,8 @@ static yoke_status apply_choices(const struct choices *choices, struct job *job)
     if (options->epochs == NOT_GIVEN)
         options->epochs = presets[preset - 1].epochs;
     if (options->rate == NOT_GIVEN)
-        options->rate =
-            presets[preset - 1].rate > 0 ? presets[preset - 1].rate : optimisers[optimiser - 1].rate;
+        options->rate = presets[preset - 1].rate > 0 ? presets[preset - 1].rate
+                                                     : default_rate(&optimisers[optimiser - 1], job->width);
     options->schedule = schedule ? (enum schedule)schedule : presets[preset - 1].schedule;
     options->start = choices->resume ? START_RESUMED : choices->restart ? START_AFRESH : START_OR_RESUME;
     options->quiet = job->settings.json;
@@ -129,7 +136,7 @@ static yoke_status parse(const struct command *command, int argc, char **argv, s
         {"preset", 0, "NAME", "paper-table (50 epochs at 1e-4) or paper-text (200 at 1e-3)",
          .text = &choices.preset},
         {"optimiser", 0, "NAME", "adam (the default), sgd, adagrad or rmsprop", .text = &choices.optimiser},
-        {"rate", 0, "R", "the highest learning rate (default: one for each optimiser)", .real = &fit->rate,
+        {"rate", 0, "R", "the highest learning rate (default: by optimiser and width)", .real = &fit->rate,
          .min = 1e-12, .max = 1e38},
         {"momentum", 0, "M", "of sgd (default: 0.9)", .real = &fit->trainer.momentum, .max = 0.9999},
         {"schedule", 0, "NAME", "cosine (the default: a warm-up, then down to 0) or constant",
@@ -269,7 +276,7 @@ static yoke_status run_job(struct job *job)
 
 static yoke_status run(const struct command *command, int argc, char **argv)
 {
-    struct job job = {.width = 8,
+    struct job job = {.width = DEFAULT_WIDTH,
                       .options = {.epochs = NOT_GIVEN,
                                   .rate = NOT_GIVEN,
                                   .batch = 32,
