@@ -7,8 +7,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#pragma weak conv_accelerator_backend
-
 static yoke_status check_alpha(const yoke_network *network)
 {
     const yoke_split_options options = {.fix_alpha = network->options.fix_alpha,
@@ -32,8 +30,7 @@ static yoke_status hire_workers(yoke_network *network)
     YOKE_TRY(conv_cpu_backend_choose(&cpu_backend, &network->report.cpu_kernels));
     struct crew *crew = &network->crew;
     crew->workers[STAND_IN].backend = cpu_backend;
-    const bool cpus_only =
-        !&conv_accelerator_backend || (network->options.fix_alpha && network->options.alpha == 1);
+    const bool cpus_only = network->options.fix_alpha && network->options.alpha == 1;
     network->where = cpus_only ? STARPU_CPU : runtime_where(network->runtime);
 
     int count;

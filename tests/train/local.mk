@@ -5,7 +5,7 @@ train_test_libs = tests/train/libcases.la libyoke.la $(TEST_LIBS)
 train_tests = tests/train/test_devices tests/train/test_network tests/train/test_ranks \
 	tests/train/test_ranks_with_devices tests/train/test_schedule
 check_PROGRAMS += $(train_tests)
-TESTS += tests/train/test_network tests/train/test_ranks tests/train/test_schedule
+TESTS += $(train_tests)
 tests_train_test_devices_LDADD = $(train_test_libs)
 tests_train_test_network_LDADD = $(train_test_libs)
 tests_train_test_ranks_LDADD = tests/train/libcases.la $(RANKS_TEST_LIBS)
