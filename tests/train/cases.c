@@ -79,6 +79,21 @@ static int64_t weight_count(const yoke_layer *layer)
     return (int64_t)layer->inputs * layer->outputs * layer->kernel * layer->kernel;
 }
 
+/* A fixture may have moved the biases, to keep all values clear of the activations' kinks. */
+static void take_stored_biases(const struct problem *problem, float *parameters)
+{
+    yoke_tensors *file;
+    assert_ok(yoke_tensors_open(data_path(problem->fixture), &file));
+    const yoke_tensor *biases = yoke_tensors_find(file, "biases");
+    for (int i = 0, first = 0; biases && i < problem->depth; i++) {
+        const yoke_layer *layer = &problem->layers[i];
+        assert_ok(yoke_tensor_read(biases, first, layer->outputs, parameters + weight_count(layer)));
+        parameters += weight_count(layer) + layer->outputs;
+        first += layer->outputs;
+    }
+    yoke_tensors_close(file);
+}
+
 struct session open_session(yoke_runtime *runtime, const struct problem *problem,
                             const yoke_network_options *network_options, const yoke_trainer_options *options)
 {
@@ -92,6 +107,8 @@ struct session open_session(yoke_runtime *runtime, const struct problem *problem
         const int64_t count = weight_count(layer) + layer->outputs;
         parameters = fill(parameters, count, 10 + i, 2 / (sqrt(layer->inputs) * layer->kernel)) + count;
     }
+    if (problem->fixture)
+        take_stored_biases(problem, session.first_parameters);
     assert_ok(yoke_network_set_parameters(session.network, session.first_parameters));
 
     int64_t height, width;

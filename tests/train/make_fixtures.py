@@ -66,14 +66,29 @@ def save(name, tensors, metadata=None):
     save_file(singles, DATA / f"{name}.safetensors", metadata)
 
 
-def one_pass(layers, shape):
-    model, inputs = build(layers), values(shape, 1)
+@torch.no_grad()
+def avoid_kinks(model, frames):
+    """Moves each bias a little, so that no rounding can take a value across a leaky ReLU's kink at 0.
+
+    Among a million values one would be, and that alone would change a gradient in its third digit.
+    """
+    for module in model:
+        if hasattr(module, "bias"):
+            for channel, plane in enumerate(module(frames).transpose(0, 1)):
+                near = plane.flatten()[plane.flatten().abs().argsort()[:400]].sort().values
+                widest = near.diff().argmax()
+                module.bias[channel] = (module.bias[channel] - near[widest : widest + 2].mean()).float()
+        frames = module(frames)
+    return flat(module.bias for module in model if hasattr(module, "bias"))
+
+
+def one_pass(model, inputs):
     outputs = model(inputs)
     targets = values(outputs.shape, 2)
     loss = nn.functional.mse_loss(outputs, targets)
     loss.backward()
     answers = {"outputs": outputs, "loss": loss[None], "gradients": flat(p.grad for p in model.parameters())}
-    return answers, inputs, targets
+    return answers, targets
 
 
 def save_stored_formats(model, optimiser):
@@ -109,8 +124,10 @@ def trajectory(name, inputs, targets):
 
 def main():
     DATA.mkdir(exist_ok=True)
-    save("heinex", one_pass(HEINEX, [3, 3, 100, 100])[0])
-    answers, inputs, targets = one_pass(ODD, [11, 2, 13, 17])
+    model, inputs = build(HEINEX), values([3, 3, 100, 100], 1)
+    save("heinex", {"biases": avoid_kinks(model, inputs)} | one_pass(model, inputs)[0])
+    inputs = values([11, 2, 13, 17], 1)
+    answers, targets = one_pass(build(ODD), inputs)
     for name in OPTIMISERS:
         answers |= trajectory(name, inputs, targets)
     save("odd", answers)
