@@ -49,6 +49,7 @@ include src/train/local.mk
 include codelets/local.mk
 include apps/local.mk
 include apps/heat/local.mk
+include apps/flow/case.mk
 include examples/local.mk
 include bench/conv.mk
 include bench/infer.mk

@@ -26,6 +26,8 @@ AS_IF([test "$enable_plugin_only" = no], [
     AC_CHECK_LIB([csv], [csv_parse], [AC_SUBST([CSV_LIBS], [-lcsv])],
         [AC_MSG_ERROR([libcsv was not found: install it (libcsv-dev on Debian)])])
     PKG_CHECK_MODULES([IMAGE], [libpng >= 1.6 libtiff-4 >= 4.5])
+    PKG_CHECK_MODULES([CASE], [inih muparser >= 2.3])
+    AC_CHECK_DECLS([ini_max_line], [], [], [[#include <ini.h>]])
     PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.1])
     YOKE_MPI
     YOKE_METIS

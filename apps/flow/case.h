@@ -8,6 +8,7 @@
 
 enum boundary_type { BOUNDARY_WALL, BOUNDARY_INFLOW, BOUNDARY_OUTFLOW, BOUNDARY_SYMMETRY, BOUNDARY_PERIODIC };
 enum turbulence_model { TURBULENCE_NONE, TURBULENCE_WALE };
+enum { NO_SLICE = 3 };
 
 /* A formula that was not given is 0, and has `given` false. */
 struct boundary {
@@ -19,7 +20,8 @@ struct boundary {
     struct formula temperature; /* wall, inflow */
     struct formula heat_flux;   /* wall: into the fluid, as diffusivity times the temperature's gradient */
     char *partner;              /* periodic */
-    bool forces, nusselt;       /* whether [output] asks for them on this group */
+    bool forces, nusselt;       /* wall: whether they are written for this group */
+    struct case_notes *notes;
 };
 
 struct flow_case {
@@ -35,6 +37,7 @@ struct flow_case {
     struct {
         bool solved; /* there is a [temperature] section */
         double diffusivity;
+        double prandtl;                          /* 0, or what the diffusivity was found from */
         double gravity[3], expansion, reference; /* the buoyancy is -expansion (T - reference) gravity */
     } temperature;
     struct {
@@ -61,16 +64,16 @@ struct flow_case {
         /* A coefficient is 2 F / (velocity^2 area), and a Nusselt number the mean gradient at the wall times
          * length / temperature. Each defaults to 1, but the area in 2D to the length. */
         double reference_velocity, reference_length, reference_area, reference_temperature;
-        int slice_axis;        /* 0, 1 or 2, across the slice; -1: no picture */
+        int slice_axis;        /* 0, 1 or 2, across the slice; or NO_SLICE */
         double slice_position; /* NaN: the middle */
     } output;
 
     /* After flow_case_make_mesh, boundaries[g] belongs to the mesh's group g. Periodic ones have no faces. */
     int boundary_count;
     struct boundary *boundaries;
-    int64_t probe_count;
+    int64_t probe_count; /* these three too are set by flow_case_make_mesh */
     double (*probe_positions)[3];
-    int64_t *probe_cells; /* after flow_case_make_mesh */
+    int64_t *probe_cells;
 
     struct case_notes *notes; /* where each key stood, for later messages */
 };
