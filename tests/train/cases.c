@@ -97,7 +97,7 @@ static void take_stored_biases(const struct problem *problem, float *parameters)
 struct session open_session(yoke_runtime *runtime, const struct problem *problem,
                             const yoke_network_options *network_options, const yoke_trainer_options *options)
 {
-    struct session session = {.problem = problem};
+    struct session session = {.problem = problem, .batch_copies = 1};
     assert_ok(
         yoke_network_create(runtime, problem->layers, problem->depth, network_options, &session.network));
     session.parameters = yoke_network_parameter_count(session.network);
@@ -170,12 +170,13 @@ double step_on_first(const struct session *session, int64_t count, double rate)
 void follow_schedule(const struct session *session, int first, int end, double first_rate, float *losses)
 {
     for (int step = first; step < end; step++) {
-        int64_t batch[5];
-        for (int i = 0; i < 5; i++)
-            batch[i] = (3 * step + i * i) % session->problem->samples;
+        const int size = 5 - step % 2, count = size * session->batch_copies;
+        int64_t batch[count];
+        for (int i = 0; i < count; i++)
+            batch[i] = (3 * step + (i % size) * (i % size)) % session->problem->samples;
         double loss;
-        assert_ok(yoke_trainer_step(session->trainer, session->dataset, batch, 5 - step % 2,
-                                    first_rate / (1 + step), &loss));
+        assert_ok(yoke_trainer_step(session->trainer, session->dataset, batch, count, first_rate / (1 + step),
+                                    &loss));
         losses[step] = (float)loss;
     }
 }

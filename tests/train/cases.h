@@ -28,6 +28,7 @@ struct session {
     yoke_trainer *trainer;
     int64_t parameters, input_floats, output_floats; /* the last two of a sample */
     float *inputs, *targets, *first_parameters;
+    int batch_copies; /* the schedule repeats each batch so often, which leaves its mean as it is */
 };
 
 /* Skips the test if there is no such device. The runtime lasts until another is asked for. */

@@ -232,6 +232,16 @@ static void data_need_not_fit_the_device(void **devices)
     assert_loss(&odd, loss);
     yoke_dataset_destroy(large);
     free(room);
+
+    /* Steps that fit are taken on the device and the others on the host, so the moments go back and forth. */
+    yoke_trainer_destroy(session.trainer);
+    assert_ok(yoke_trainer_create(session.network, NULL, &session.trainer));
+    float losses[TRAJECTORY_STEPS];
+    for (int step = 0; step < TRAJECTORY_STEPS; step++) {
+        session.batch_copies = step % 2 ? 1 : 16;
+        follow_schedule(&session, step, step + 1, 0.02, losses);
+    }
+    assert_trajectory_end(&session, "adam");
     close_session(&session);
 }
 
