@@ -55,6 +55,7 @@ include bench/conv.mk
 include bench/infer.mk
 include tests/conv/local.mk
 include tests/io/local.mk
+include tests/mesh/local.mk
 include tests/commands/local.mk
 include tests/infer/local.mk
 include tests/sparse/local.mk
