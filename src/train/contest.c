@@ -1,5 +1,4 @@
-/* Decides whether an accelerator should take a whole step, although the split would share it with the cores.
- */
+/* Decides whether the cores or an accelerator should take a whole step, although the split would share it. */
 #include "contest.h"
 
 #include <math.h>

@@ -36,7 +36,9 @@ int64_t learning_blocks(const struct sizing *sizing, int64_t samples, int64_t ba
 
 void cut_begin(struct cut *cut, yoke_network *network, struct sizing *sizing)
 {
-    *cut = (struct cut){.network = network, .job = {.crew = &network->crew, .sized = &sizing->sized}};
+    *cut = (struct cut){.network = network,
+                        .where = network->where,
+                        .job = {.crew = &network->crew, .sized = &sizing->sized}};
 }
 
 static yoke_status need_split(const yoke_network *network, struct sizing *sizing, enum work work)
@@ -70,9 +72,10 @@ yoke_status cut_plan(struct cut *cut, struct sizing *sizing, enum work work, str
                      int64_t blocks)
 {
     yoke_network *network = cut->network;
-    const bool in_blocks = network->accelerators == 0 || work == PIPELINE_WORK;
+    const bool has_split = network->accelerators > 0 && !cut->is_confined,
+               in_blocks = !has_split || work == PIPELINE_WORK;
     int64_t count = blocks;
-    if (network->accelerators > 0) {
+    if (has_split) {
         YOKE_TRY(need_split(network, sizing, work));
         cut->split = sizing->splits[work];
         YOKE_TRY(yoke_split_plan(cut->split, in_blocks ? blocks : samples.count, &cut->chunks, &count));
@@ -89,13 +92,21 @@ yoke_status cut_plan(struct cut *cut, struct sizing *sizing, enum work work, str
     return YOKE_OK;
 }
 
+void cut_confine(struct cut *cut, uint32_t where)
+{
+    yoke_split_finish(cut->split);
+    cut->split = NULL;
+    cut->where = where;
+    cut->is_confined = true;
+}
+
 struct starpu_task *cut_task(struct cut *cut, int64_t index, struct starpu_codelet *codelet)
 {
     struct starpu_task *task = starpu_task_create();
     task->cl = codelet;
     task->name = codelet->name; /* for traces, in place of its model's */
     task->cl_arg = &cut->pieces[index];
-    task->where = (int32_t)(cut->network->where & ~(codelet->cpu_funcs[0] ? 0 : STARPU_CPU));
+    task->where = (int32_t)(cut->where & ~(codelet->cpu_funcs[0] ? 0 : STARPU_CPU));
     if (cut->split)
         yoke_split_tag(cut->split, &cut->chunks[index], task);
     return task;

@@ -9,6 +9,8 @@ struct cut {
     struct conv_job job;
     struct piece *pieces; /* the network's, until its next cut */
     int64_t count;
+    uint32_t where; /* the kinds of worker that may take them */
+    bool is_confined;
     yoke_split *split;        /* NULL if the policy has no say */
     const yoke_chunk *chunks; /* one for each piece */
 };
@@ -20,6 +22,9 @@ void cut_begin(struct cut *cut, yoke_network *network, struct sizing *sizing);
  * workers. Otherwise the split sizes them. */
 yoke_status cut_plan(struct cut *cut, struct sizing *sizing, enum work work, struct range samples,
                      int64_t blocks);
+
+/* Drops the plan. The next is in blocks, for these kinds of worker only. */
+void cut_confine(struct cut *cut, uint32_t where);
 
 /* A task on a piece, to be submitted with cut_submit. */
 struct starpu_task *cut_task(struct cut *cut, int64_t index, struct starpu_codelet *codelet);

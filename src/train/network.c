@@ -31,6 +31,8 @@ static yoke_status hire_workers(yoke_network *network)
     struct crew *crew = &network->crew;
     crew->workers[STAND_IN].backend = cpu_backend;
     const bool cpus_only = network->options.fix_alpha && network->options.alpha == 1;
+    const char *policy_alpha = getenv("YOKE_SCHED_ALPHA");
+    network->has_fixed_share = network->options.fix_alpha || (policy_alpha && *policy_alpha);
     network->where = cpus_only ? STARPU_CPU : runtime_where(network->runtime);
 
     int count;

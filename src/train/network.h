@@ -31,6 +31,7 @@ struct yoke_network {
     yoke_network_report report;
     int cores, accelerators; /* the workers that get samples */
     uint32_t where;          /* their kinds */
+    bool has_fixed_share;
 
     struct crew crew;
     struct sizing *sizings; /* the latest used first */

@@ -53,6 +53,45 @@ static yoke_status give_gradients(struct step *step)
     return YOKE_OK;
 }
 
+static bool fits_one_pass(const struct step *step)
+{
+    for (int place = HOST + 1; place < step->trainer->network->crew.places; place++)
+        if (step->whole->sized.pass_samples[place][true] < step->batch)
+            return false;
+    return true;
+}
+
+/* On one rank with accelerators: takes the batch from the side with the smaller share, if that is faster. */
+static yoke_status choose_sides(struct step *step, int64_t blocks)
+{
+    const yoke_network *network = step->trainer->network;
+    struct cut *cut = &step->cut;
+    const double alpha = network->cores > 0 ? yoke_split_alpha(cut->split) : 0;
+    const bool could_be_one_task = alpha < 0.5 && fits_one_pass(step);
+    step->is_one_task = could_be_one_task && alpha == 0 && cut->count == 1;
+    const bool has_rival =
+        alpha >= 0.5 ? alpha < 1 : alpha > 0 && could_be_one_task && network->accelerators == 1;
+    if (!has_rival || network->has_fixed_share || !contest_goes_alone(&step->trainer->contest))
+        return YOKE_OK;
+    step->is_one_task = could_be_one_task;
+    cut_confine(cut, step->is_one_task ? network->where & ~STARPU_CPU : STARPU_CPU);
+    return cut_plan(cut, step->whole, LEARNING_WORK, (struct range){0, step->batch},
+                    step->is_one_task ? 1 : blocks);
+}
+
+static yoke_status share_batch(struct step *step)
+{
+    const yoke_network *network = step->trainer->network;
+    const struct comm *comm = runtime_comm(network->runtime);
+    const struct range share = even_part(step->batch, comm->rank, comm->size);
+    const int64_t blocks = learning_blocks(step->whole, share.count, step->batch);
+    step->own = step->whole;
+    YOKE_TRY(cut_plan(&step->cut, step->whole, LEARNING_WORK, share, blocks));
+    if (step->trainer->exchange)
+        return overlap_prepare(step);
+    return network->accelerators > 0 ? choose_sides(step, blocks) : YOKE_OK;
+}
+
 /* All that can fail on one rank alone before the ranks depend on each other's messages. */
 static yoke_status prepare(struct step *step, yoke_dataset *dataset, const int64_t *batch, double rate)
 {
@@ -72,54 +111,18 @@ static yoke_status prepare(struct step *step, yoke_dataset *dataset, const int64
     job->picks = trainer->picks.values;
     job->learning = job->compares = true;
     job->scale = (float)(2 / ((double)step->batch * (double)step->whole->sized.output_floats));
-    if (is_pipelined(trainer)) {
-        YOKE_TRY(pipeline_prepare(step));
-    } else {
-        const struct comm *comm = runtime_comm(network->runtime);
-        const struct range share = even_part(step->batch, comm->rank, comm->size);
-        step->own = step->whole;
-        YOKE_TRY(cut_plan(&step->cut, step->whole, LEARNING_WORK, share,
-                          learning_blocks(step->whole, share.count, step->batch)));
-        if (trainer->exchange)
-            YOKE_TRY(overlap_prepare(step));
-    }
+    YOKE_TRY(is_pipelined(trainer) ? pipeline_prepare(step) : share_batch(step));
     return give_gradients(step);
 }
 
 /* ---- One accelerator takes the whole step, as one task ---- */
-
-static bool fits_one_pass(const struct step *step)
-{
-    for (int place = HOST + 1; place < step->trainer->network->crew.places; place++)
-        if (step->whole->sized.pass_samples[place][true] < step->batch)
-            return false;
-    return true;
-}
-
-static bool goes_alone(struct step *step)
-{
-    const yoke_network *network = step->trainer->network;
-    struct cut *cut = &step->cut;
-    if (network->accelerators == 0 || step->trainer->exchange || !fits_one_pass(step))
-        return false;
-    const double alpha = network->cores > 0 ? yoke_split_alpha(cut->split) : 0;
-    if (alpha == 0 && cut->count == 1)
-        return true;
-    if (!(alpha > 0 && alpha < 0.5) || network->options.fix_alpha || network->accelerators > 1 ||
-        !contest_goes_alone(&step->trainer->contest))
-        return false;
-    yoke_split_finish(cut->split);
-    cut->split = NULL;
-    cut->count = 1;
-    return true;
-}
 
 static void set_flag(void *flag)
 {
     *(atomic_bool *)flag = true;
 }
 
-static yoke_status step_alone(struct step *step, struct outcome *outcome)
+static yoke_status step_in_one_task(struct step *step, struct outcome *outcome)
 {
     yoke_trainer *trainer = step->trainer;
     yoke_network *network = trainer->network;
@@ -162,7 +165,7 @@ static yoke_status compute_pieces(struct step *step)
     return comm_finish(runtime_comm(trainer->network->runtime), cut_finish(cut));
 }
 
-static yoke_status step_shared(struct step *step, struct outcome *outcome)
+static yoke_status step_in_pieces(struct step *step, struct outcome *outcome)
 {
     const yoke_trainer *trainer = step->trainer;
     YOKE_TRY(compute_pieces(step));
@@ -197,13 +200,13 @@ static yoke_status take_step(yoke_trainer *trainer, yoke_dataset *dataset, const
     YOKE_TRY(prepare_all_ranks(&step, dataset, batch, rate));
 
     const double start = starpu_timing_now();
-    const bool is_alone = goes_alone(&step);
     struct outcome outcome;
     trainer->has_gradients = false;
-    YOKE_TRY(is_alone ? step_alone(&step, &outcome) : step_shared(&step, &outcome));
+    YOKE_TRY(step.is_one_task ? step_in_one_task(&step, &outcome) : step_in_pieces(&step, &outcome));
     trainer->has_gradients = true;
     trainer->report.devices = trainer->network->report;
-    contest_record(&trainer->contest, is_alone, 1e-6 * (starpu_timing_now() - start) / (double)count);
+    contest_record(&trainer->contest, step.is_one_task || trainer->report.devices.alpha == 1,
+                   1e-6 * (starpu_timing_now() - start) / (double)count);
 
     /* All ranks have the same sums, and so reach the same verdict. */
     if (!outcome.is_finite || !isfinite(outcome.squared_error))

@@ -33,6 +33,7 @@ struct step {
     struct sizing *whole; /* all the layers */
     struct sizing *own;   /* those that this rank computes; NULL if there are none */
     struct cut cut;
+    bool is_one_task;
     int64_t held; /* so many pieces, the last, go back layer by layer */
 };
 

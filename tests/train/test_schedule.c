@@ -1,4 +1,4 @@
-/* Results on cores do not depend on the schedule, and an accelerator goes alone when that is faster. */
+/* Results on cores do not depend on the schedule, and one side goes alone when that is faster. */
 #include "cases.h"
 
 #include "src/train/contest.h"
