@@ -78,6 +78,10 @@ YOKE_API void yoke_solver_destroy(yoke_solver *solver);
 YOKE_API yoke_status yoke_solver_solve(yoke_solver *solver, const double *b, double *x);
 /* The same for vectors on the row space of yoke_solver_matrix, which stay on their devices. */
 YOKE_API yoke_status yoke_solver_solve_vectors(yoke_solver *solver, yoke_vector *b, yoke_vector *x);
+/* For an iteration of your own: z = M r with the solver's preconditioner, and rz = r . z. Like the operations
+ * of sparse.h, it only submits tasks. */
+YOKE_API yoke_status yoke_solver_precondition(yoke_solver *solver, yoke_vector *r, yoke_vector *z,
+                                              yoke_scalar *rz);
 YOKE_API const yoke_solve_report *yoke_solver_get_report(const yoke_solver *solver);
 /* It stays the solver's. */
 YOKE_API yoke_matrix *yoke_solver_matrix(const yoke_solver *solver);

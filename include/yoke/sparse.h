@@ -54,6 +54,9 @@ typedef struct yoke_matrix_options {
     yoke_format format;
     bool partition;  /* move a square matrix's rows between ranks for fewer messages; rank 0 gathers the graph
                       */
+    /* With a column space only: each row of the new row space goes to the rank of its first column, and near
+     * it, as a mesh's faces should follow its cells. */
+    bool follow_columns;
     bool keep_order; /* do not reorder within a rank */
     bool no_overlap; /* wait for the halo before starting a product; for measuring the overlap's gain */
     bool fix_alpha;  /* give the CPUs `alpha` of the blocks, rather than search for their share */

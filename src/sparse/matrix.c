@@ -102,6 +102,18 @@ static yoke_status number_as_given(const int64_t *ranges, int64_t entries, yoke_
     return space_cut(space, (struct space_shape){count, count, entries});
 }
 
+static yoke_status number_rows(const struct csr *csr, const yoke_matrix_options *options, yoke_space *space)
+{
+    const yoke_space *columns = options->column_space;
+    if (!columns || !options->follow_columns)
+        return number_as_given(csr->row_ranges, csr_entries(csr), space);
+    YOKE_TRY(follow_columns(csr, &columns->numbering, &space->numbering));
+    const int64_t count = own_range(csr->engine->comm, space->numbering.ranges).count;
+    YOKE_TRY(space_cut(space, (struct space_shape){count, count, count}));
+    space->is_small |= columns->is_small;
+    return YOKE_OK;
+}
+
 struct spaces {
     yoke_space *rows, *columns;
 };
@@ -128,7 +140,7 @@ static yoke_status find_spaces(const struct csr *csr, const yoke_matrix_options 
         YOKE_TRY(space_create(engine, options->column_space, options, &spaces->rows));
         YOKE_TRY(square && !options->column_space
                      ? number_square(csr, options, spaces->rows)
-                     : number_as_given(csr->row_ranges, csr_entries(csr), spaces->rows));
+                     : number_rows(csr, options, spaces->rows));
     }
     if (options->column_space || square) {
         spaces->columns = space_hold(options->column_space ? options->column_space : spaces->rows);

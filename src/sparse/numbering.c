@@ -47,3 +47,26 @@ yoke_status csr_renumber(const struct csr *csr, const struct numbering *rows, co
     YOKE_TRY(column_permutation(csr->engine, columns, &permutation));
     return csr_multiply(&rows_moved, &permutation, true, renumbered);
 }
+
+yoke_status follow_columns(const struct csr *csr, const struct numbering *columns, struct numbering *rows)
+{
+    struct engine *engine = csr->engine;
+    SCOPED int64_t *firsts = NULL;
+    SCOPED_CSR leaders = {0}, permutation = {0}, placed = {0}, followers = {0};
+    YOKE_TRY(ALLOCATE(firsts, csr->rows));
+    for (int64_t row = 0, first = 0; row < csr->rows; row++) {
+        if (csr->starts[row + 1] > csr->starts[row])
+            first = csr_global_column(csr, csr->columns[csr->starts[row]]);
+        firsts[row] = first;
+    }
+    YOKE_TRY(csr_selection(&leaders, engine, csr->row_ranges, csr->column_ranges, firsts));
+    YOKE_TRY(column_permutation(engine, columns, &permutation));
+    YOKE_TRY(csr_multiply(&leaders, &permutation, false, &placed));
+    YOKE_TRY(csr_transpose(&placed, &followers));
+    const int64_t count = csr_entries(&followers);
+    int64_t *origins;
+    YOKE_TRY(ALLOCATE(origins, count));
+    for (int64_t i = 0; i < count; i++)
+        origins[i] = csr_global_column(&followers, followers.columns[i]);
+    return numbering_create(engine->comm, csr->row_ranges, origins, count, rows);
+}

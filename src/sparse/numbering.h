@@ -20,6 +20,9 @@ void numbering_free(struct numbering *numbering);
 yoke_status csr_renumber(const struct csr *csr, const struct numbering *rows, const struct numbering *columns,
                          struct csr *renumbered);
 
+/* Puts each row on the rank, and in the order, of its first column. An empty row follows the one before. */
+yoke_status follow_columns(const struct csr *csr, const struct numbering *columns, struct numbering *rows);
+
 /* Checks a caller's matrix, and borrows its values. `column_ranges` may be NULL to choose them. */
 yoke_status csr_import(struct engine *engine, const yoke_csr *given, const int64_t *column_ranges,
                        struct csr *csr);

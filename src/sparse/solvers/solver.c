@@ -134,6 +134,18 @@ yoke_status solver_reserve(yoke_solver *solver, int vectors, int scalars)
     return comm_check(solver->engine->comm);
 }
 
+yoke_status yoke_solver_precondition(yoke_solver *solver, yoke_vector *r, yoke_vector *z, yoke_scalar *rz)
+{
+    if (!r || !z || r == z || r->space != solver->space || z->space != solver->space)
+        return YOKE_FAIL(YOKE_ERROR_INPUT, "r and z must be two vectors on the space of the solver's matrix");
+    if (!solver->preconditioner)
+        return YOKE_FAIL(YOKE_ERROR_INPUT, "the preconditioner cannot work on this matrix");
+    YOKE_TRY(yoke_runtime_begin(solver->engine->runtime));
+    const yoke_status status = solver->preconditioner->apply(solver->preconditioner, r, z, rz);
+    yoke_runtime_end(solver->engine->runtime);
+    return status;
+}
+
 const yoke_solve_report *yoke_solver_get_report(const yoke_solver *solver)
 {
     return &solver->report;
