@@ -48,6 +48,7 @@ include src/sparse/local.mk
 include src/train/local.mk
 include codelets/local.mk
 include apps/local.mk
+include apps/flow/solver.mk
 include apps/heat/local.mk
 include apps/flow/case.mk
 include examples/local.mk
@@ -61,6 +62,7 @@ include tests/infer/local.mk
 include tests/sparse/local.mk
 include tests/train/local.mk
 include tests/ranks/local.mk
+include tests/flow/local.mk
 include tests/heat/local.mk
 include tests/exchange/local.mk
 

@@ -13,15 +13,16 @@ extern const struct command mesh_command;
 extern const struct command run_command;
 extern const struct command trace_command;
 extern const struct command fuse_command;
+extern const struct command flow_command;
 extern const struct command heat_generate_command;
 extern const struct command heat_train_command;
 extern const struct command heat_predict_command;
 
 static const struct command *const commands[] = {
-    &infer_command, &model_command,         &solve_command,      &spmv_command,
-    &mesh_command,  &heat_generate_command, &heat_train_command, &heat_predict_command,
-    &run_command,   &trace_command,         &fuse_command,       &info_command,
-    NULL,
+    &infer_command,        &model_command, &solve_command,         &spmv_command,
+    &mesh_command,         &flow_command,  &heat_generate_command, &heat_train_command,
+    &heat_predict_command, &run_command,   &trace_command,         &fuse_command,
+    &info_command,         NULL,
 };
 
 /* What follows `group` in a name of two words, such as "heat train"; else NULL. */

@@ -1,0 +1,124 @@
+/* Collects terms in growing CSR arrays. */
+#include "rows.h"
+
+/* Mesh files round their points at about 1e-12, which must not fill an orthogonal mesh's matrices. */
+#define NEGLIGIBLE 1e-9
+/* How far back a row is searched for its column. Yoke adds up the repeats of longer rows. */
+#define MERGED_ENTRIES 64
+
+static bool resize(struct rows *rows, void *pointer, int64_t count, size_t size)
+{
+    void *memory = count < INT32_MAX ? realloc(*(void **)pointer, count * size) : NULL;
+    if (memory)
+        *(void **)pointer = memory;
+    rows->failed |= !memory;
+    return !rows->failed;
+}
+
+void rows_add(struct rows *rows, int64_t column, double weight)
+{
+    const int32_t first = rows->starts[rows->count];
+    for (int32_t k = rows->entries - 1; k >= first && k >= rows->entries - MERGED_ENTRIES; k--)
+        if (rows->columns[k] == column) {
+            rows->values[k] += weight;
+            return;
+        }
+    if (rows->entries == rows->entry_room) {
+        const int64_t room = rows->entry_room * 3 / 2 + 4096;
+        if (!resize(rows, (void *)&rows->columns, room, sizeof *rows->columns) ||
+            !resize(rows, (void *)&rows->values, room, sizeof *rows->values))
+            return;
+        rows->entry_room = room;
+    }
+    rows->columns[rows->entries] = (int32_t)column;
+    rows->values[rows->entries++] = weight;
+}
+
+void rows_add_known(struct rows *rows, int64_t face, double weight)
+{
+    if (rows->known_count == rows->known_room) {
+        const int64_t room = rows->known_room * 3 / 2 + 4096;
+        if (!resize(rows, (void *)&rows->known, room, sizeof *rows->known))
+            return;
+        rows->known_room = room;
+    }
+    if (weight != 0)
+        rows->known[rows->known_count++] = (struct known_term){rows->count, (int32_t)face, weight};
+}
+
+static void end_row(struct rows *rows, double size)
+{
+    int32_t kept = rows->starts[rows->count];
+    for (int32_t k = kept; k < rows->entries; k++)
+        if (!(fabs(rows->values[k]) <= NEGLIGIBLE * size)) {
+            rows->columns[kept] = rows->columns[k];
+            rows->values[kept++] = rows->values[k];
+        }
+    rows->starts[++rows->count] = rows->entries = kept;
+}
+
+yoke_status rows_make(struct algebra *algebra, int64_t count, row_maker *maker, const void *context,
+                      struct rows *rows)
+{
+    *rows = (struct rows){0};
+    if (resize(rows, (void *)&rows->starts, count + 1, sizeof *rows->starts))
+        rows->starts[0] = 0;
+    while (!rows->failed && rows->count < count)
+        end_row(rows, maker(context, rows->count, rows));
+    return yoke_runtime_agree(
+        algebra->runtime,
+        rows->failed ? YOKE_FAIL(YOKE_ERROR_SYSTEM, "the mesh is too large for rank 0 to build its operators")
+                     : YOKE_OK);
+}
+
+yoke_csr rows_csr(const struct rows *rows, int64_t columns)
+{
+    return (yoke_csr){rows->count, columns, rows->starts, rows->columns, .values = rows->values};
+}
+
+void rows_free(struct rows *rows)
+{
+    free(rows->starts);
+    free(rows->columns);
+    free(rows->values);
+    free(rows->known);
+    *rows = (struct rows){0};
+}
+
+yoke_status rows_take_known(struct algebra *algebra, struct rows *rows, struct affine *affine)
+{
+    struct known_term *known = rows->known;
+    rows->known = NULL;
+    *affine = (struct affine){NULL, rows->known_count, known};
+    return keep_memory(algebra, known);
+}
+
+yoke_status affine_make(struct algebra *algebra, yoke_space *row_space, yoke_space *column_space,
+                        row_maker *maker, const void *context, struct affine *affine)
+{
+    SCOPED_ROWS rows = {0};
+    YOKE_TRY(rows_make(algebra, yoke_space_count(row_space), maker, context, &rows));
+    YOKE_TRY(rows_take_known(algebra, &rows, affine));
+    double entries = rows.entries;
+    YOKE_TRY(yoke_runtime_broadcast(algebra->runtime, &entries, 1));
+    if (entries == 0)
+        return YOKE_OK;
+    const yoke_csr csr = rows_csr(&rows, yoke_space_count(column_space));
+    return new_matrix(algebra, &csr, (yoke_matrix_options){row_space, .column_space = column_space},
+                      &affine->matrix);
+}
+
+yoke_status matrix_make(struct algebra *algebra, yoke_space *row_space, yoke_space *column_space,
+                        row_maker *maker, const void *context, yoke_matrix **matrix)
+{
+    struct affine affine;
+    YOKE_TRY(affine_make(algebra, row_space, column_space, maker, context, &affine));
+    *matrix = affine.matrix;
+    return YOKE_OK;
+}
+
+void affine_add_known(const struct affine *affine, const double *values, double factor, double *sums)
+{
+    for (const struct known_term *term = affine->known; term < affine->known + affine->known_count; term++)
+        sums[term->row] += factor * term->weight * values[term->face];
+}

@@ -1,0 +1,177 @@
+/* Least-squares gradients over a cell's faces, and what is built from them. */
+#include "stencil.h"
+
+#define MIN_COSINE 0.05 /* between a face's normal and its span */
+#define MIN_SHARE 0.1   /* of either cell in a face's value */
+#define STRAIGHT 1e-9   /* a relative offset below this is the rounding of the mesh's points */
+#define RIDGE 1e-12     /* gives a direction that no face sees a gradient of zero */
+
+yoke_status domain_create(struct domain *domain)
+{
+    const yoke_mesh *mesh = domain->mesh;
+    YOKE_TRY(NEW_ARRAY(domain->algebra, domain->shapes, mesh->faces));
+    YOKE_TRY(new_array(domain->algebra, mesh->faces, sizeof(void *), (void *)&domain->conditions));
+    double least_cosine = 1;
+    for (int64_t face = 0; face < mesh->faces; face++) {
+        struct face_shape *shape = &domain->shapes[face];
+        const double *area = mesh->face_area[face];
+        yoke_mesh_face_span(mesh, face, shape->span);
+        const double ratio = length(area) / length(shape->span);
+        const double cosine = ratio * dot(area, shape->span) / dot(area, area);
+        shape->conductance = ratio / fmax(cosine, MIN_COSINE);
+        least_cosine = fmin(least_cosine, cosine);
+    }
+    for (int group = 0; group < mesh->group_count; group++)
+        for (int64_t i = 0; i < mesh->groups[group].faces; i++) {
+            domain->conditions[mesh->groups[group].first_face + i] = &domain->settings->boundaries[group];
+            domain->types |= 1U << domain->settings->boundaries[group].type;
+        }
+    double facts[] = {mesh->dimensions, domain->types, least_cosine};
+    YOKE_TRY(yoke_runtime_broadcast(domain->algebra->runtime, facts, 3));
+    domain->dimensions = (int)facts[0];
+    domain->types = (unsigned)facts[1];
+    domain->is_orthogonal = facts[2] > 1 - STRAIGHT;
+    return YOKE_OK;
+}
+
+/* Also true of an inner face. */
+bool is_fixed(const struct fit *fit, int64_t face)
+{
+    const struct boundary *condition = fit->domain->conditions[face];
+    if (!condition)
+        return true;
+    if (fit->quantity == PRESSURE)
+        return condition->type == BOUNDARY_OUTFLOW;
+    return condition->type == BOUNDARY_INFLOW ||
+           (condition->type == BOUNDARY_WALL && (fit->quantity == VELOCITY || condition->temperature.given));
+}
+
+/* The step over which add_difference is taken, and its weight in the fit. */
+static double reach(const struct fit *fit, int64_t face, double step[3])
+{
+    const struct face_shape *shape = &fit->domain->shapes[face];
+    const bool fixed = is_fixed(fit, face);
+    for (int axis = 0; axis < 3; axis++)
+        step[axis] =
+            fixed ? shape->span[axis] : fit->domain->mesh->face_area[face][axis] / shape->conductance;
+    return shape->conductance * (fixed ? 1 : fit->free_weight);
+}
+
+/* L D L' of the sum of weight step step': the three of L, then the reciprocals of D. */
+static void factorise(const struct fit *fit, int64_t cell, double factors[6])
+{
+    double m[3][3] = {{0}}, step[3];
+    FOR_FACES(fit->domain->mesh, cell, face)
+    {
+        const double weight = reach(fit, face, step);
+        for (int i = 0; i < 3; i++)
+            for (int j = 0; j <= i; j++)
+                m[i][j] += weight * step[i] * step[j];
+    }
+    const double ridge = RIDGE * (m[0][0] + m[1][1] + m[2][2] + fit->domain->mesh->cell_volume[cell]);
+    factors[3] = 1 / (m[0][0] + ridge);
+    factors[0] = m[1][0] * factors[3];
+    factors[1] = m[2][0] * factors[3];
+    factors[4] = 1 / (m[1][1] + ridge - factors[0] * m[1][0]);
+    const double rest = m[2][1] - factors[1] * m[1][0];
+    factors[2] = rest * factors[4];
+    factors[5] = 1 / (m[2][2] + ridge - factors[1] * m[2][0] - factors[2] * rest);
+}
+
+yoke_status fit_create(const struct domain *domain, enum quantity quantity, double free_weight,
+                       struct fit *fit)
+{
+    *fit = (struct fit){domain, quantity, free_weight, NULL};
+    YOKE_TRY(NEW_ARRAY(domain->algebra, fit->factors, domain->mesh->cells));
+    for (int64_t cell = 0; cell < domain->mesh->cells; cell++)
+        factorise(fit, cell, fit->factors[cell]);
+    return YOKE_OK;
+}
+
+void add_difference(const struct fit *fit, int64_t face, double weight, struct rows *rows)
+{
+    const yoke_mesh *mesh = fit->domain->mesh;
+    if (!is_fixed(fit, face)) {
+        rows_add_known(rows, face,
+                       weight * length(mesh->face_area[face]) / fit->domain->shapes[face].conductance);
+        return;
+    }
+    rows_add(rows, mesh->face_owner[face], -weight);
+    if (face < mesh->inner_faces)
+        rows_add(rows, mesh->face_neighbour[face], weight);
+    else
+        rows_add_known(rows, face, weight);
+}
+
+void add_gradient(const struct fit *fit, int64_t cell, const double direction[3], double weight,
+                  struct rows *rows)
+{
+    const double *f = fit->factors[cell];
+    double y[3] = {direction[0], direction[1] - f[0] * direction[0]}, step[3];
+    y[2] = (direction[2] - f[1] * y[0] - f[2] * y[1]) * f[5];
+    y[1] = y[1] * f[4] - f[2] * y[2];
+    y[0] = y[0] * f[3] - f[0] * y[1] - f[1] * y[2];
+    FOR_FACES(fit->domain->mesh, cell, face)
+    {
+        const double face_weight = reach(fit, face, step), share = face_weight * dot(step, y);
+        if (share != 0)
+            add_difference(fit, face, weight * share, rows);
+    }
+}
+
+void add_face_gradient(const struct fit *fit, int64_t face, const double direction[3], double weight,
+                       struct rows *rows)
+{
+    const yoke_mesh *mesh = fit->domain->mesh;
+    const bool inner = face < mesh->inner_faces;
+    add_gradient(fit, mesh->face_owner[face], direction, inner ? weight / 2 : weight, rows);
+    if (inner)
+        add_gradient(fit, mesh->face_neighbour[face], direction, weight / 2, rows);
+}
+
+void add_value_near(const struct fit *fit, int64_t cell, const double offset[3], double weight,
+                    struct rows *rows)
+{
+    rows_add(rows, cell, weight);
+    add_gradient(fit, cell, offset, weight, rows);
+}
+
+/* The term in whole - factor part, unless the two are parallel. */
+static void add_remainder(const struct fit *fit, int64_t face, const double whole[3], double factor,
+                          const double part[3], double weight, struct rows *rows)
+{
+    double rest[3];
+    for (int axis = 0; axis < 3; axis++)
+        rest[axis] = whole[axis] - factor * part[axis];
+    if (dot(rest, rest) > STRAIGHT * STRAIGHT * dot(whole, whole))
+        add_face_gradient(fit, face, rest, weight, rows);
+}
+
+void add_face_value(const struct fit *fit, int64_t face, double weight, struct rows *rows)
+{
+    const yoke_mesh *mesh = fit->domain->mesh;
+    const int64_t owner = mesh->face_owner[face];
+    double step[3], offset[3];
+    reach(fit, face, step);
+    for (int axis = 0; axis < 3; axis++)
+        offset[axis] = mesh->face_centroid[face][axis] - mesh->cell_centroid[owner][axis];
+    const double share = face < mesh->inner_faces
+                             ? fmin(fmax(dot(offset, step) / dot(step, step), MIN_SHARE), 1 - MIN_SHARE)
+                             : 1;
+    rows_add(rows, owner, weight);
+    add_difference(fit, face, share * weight, rows);
+    add_remainder(fit, face, offset, share, step, weight, rows);
+}
+
+void add_two_point_flux(const struct fit *fit, int64_t face, double weight, struct rows *rows)
+{
+    add_difference(fit, face, weight * fit->domain->shapes[face].conductance, rows);
+}
+
+void add_oblique_flux(const struct fit *fit, int64_t face, double weight, struct rows *rows)
+{
+    const struct face_shape *shape = &fit->domain->shapes[face];
+    if (is_fixed(fit, face))
+        add_remainder(fit, face, fit->domain->mesh->face_area[face], shape->conductance, shape->span, weight,
+                      rows);
+}
