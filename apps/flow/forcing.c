@@ -160,7 +160,7 @@ static void start_source(struct flow *flow, const struct transport *transport, c
     const yoke_mesh *mesh = flow->domain.mesh;
     memset(flow->scratch, 0, mesh->cells * sizeof *flow->scratch);
     affine_add_known(&transport->walls, values, 1, flow->scratch);
-    affine_add_known(&transport->oblique, values, 1, flow->scratch);
+
     for (int64_t face = mesh->inner_faces; face < mesh->faces; face++)
         flow->scratch[mesh->face_owner[face]] -=
             flow->forcing.flux[face] * values[face] / mesh->cell_volume[mesh->face_owner[face]];

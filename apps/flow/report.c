@@ -51,10 +51,8 @@ static double sample_row(const void *context, int64_t row, struct rows *rows)
         if (fit->quantity == PRESSURE)
             add_value_near(fit, mesh->face_owner[face], fit->domain->shapes[face].span,
                            mesh->face_area[face][axis], rows);
-        else if (axis == 0) {
-            add_two_point_flux(fit, face, 1, rows);
-            add_oblique_flux(fit, face, 1, rows);
-        }
+        else if (axis == 0)
+            add_normal_gradient(fit, face, 1, rows);
     }
     return 0;
 }

@@ -40,6 +40,8 @@ bool is_fixed(const struct fit *fit, int64_t face)
     const struct boundary *condition = fit->domain->conditions[face];
     if (!condition)
         return true;
+    if (fit->quantity == NOTHING_KNOWN)
+        return false;
     if (fit->quantity == PRESSURE)
         return condition->type == BOUNDARY_OUTFLOW;
     return condition->type == BOUNDARY_INFLOW ||
@@ -163,14 +165,10 @@ void add_face_value(const struct fit *fit, int64_t face, double weight, struct r
     add_remainder(fit, face, offset, share, step, weight, rows);
 }
 
-void add_two_point_flux(const struct fit *fit, int64_t face, double weight, struct rows *rows)
-{
-    add_difference(fit, face, weight * fit->domain->shapes[face].conductance, rows);
-}
-
-void add_oblique_flux(const struct fit *fit, int64_t face, double weight, struct rows *rows)
+void add_normal_gradient(const struct fit *fit, int64_t face, double weight, struct rows *rows)
 {
     const struct face_shape *shape = &fit->domain->shapes[face];
+    add_difference(fit, face, weight * shape->conductance, rows);
     if (is_fixed(fit, face))
         add_remainder(fit, face, fit->domain->mesh->face_area[face], shape->conductance, shape->span, weight,
                       rows);

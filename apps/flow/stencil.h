@@ -73,7 +73,7 @@ static inline double buoyancy_of(const struct flow_case *settings)
            length(settings->temperature.gravity);
 }
 
-enum quantity { VELOCITY, PRESSURE, TEMPERATURE };
+enum quantity { VELOCITY, PRESSURE, TEMPERATURE, NOTHING_KNOWN };
 
 /* A quantity's least-squares gradient. A boundary face's known value is the quantity's own where that is
  * fixed, and elsewhere its derivative along the normal. */
@@ -101,8 +101,7 @@ void add_gradient(const struct fit *fit, int64_t cell, const double direction[3]
 void add_face_gradient(const struct fit *fit, int64_t face, const double direction[3], double weight,
                        struct rows *rows);
 void add_face_value(const struct fit *fit, int64_t face, double weight, struct rows *rows);
-/* S . gradient is the sum of these two: a times the difference, and (S - a d) . gradient. */
-void add_two_point_flux(const struct fit *fit, int64_t face, double weight, struct rows *rows);
-void add_oblique_flux(const struct fit *fit, int64_t face, double weight, struct rows *rows);
+/* S . gradient, as a times the difference plus (S - a d) . gradient. */
+void add_normal_gradient(const struct fit *fit, int64_t face, double weight, struct rows *rows);
 
 #endif

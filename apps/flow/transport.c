@@ -1,14 +1,19 @@
 /* Builds convection and diffusion, and steps with them. */
 #include "transport.h"
 
+/* A face whose centroid is nearer than this share of its span to the span's middle needs no correction. */
+#define MIN_SKEW 0.03
+/* The correction's gradient knows nothing of the boundary, which only steadies it. */
+#define BOUNDARY_WEIGHT 0.05
+
 YOKE_KERNEL(last_stage, "ur", 0, YOKE_SUM, v[0] += c[0] * v[1] + c[1] * ax;);
 
 struct assembly {
     const struct transport *transport;
     const struct domain *domain;
     const yoke_mesh *mesh;
-    const struct rows *pattern;
-    int32_t *entry_cells; /* the row of each of the pattern's entries */
+    const struct rows *pattern, *skew; /* the second has no rows on an orthogonal mesh */
+    int32_t *entry_cells;              /* the row of each of the pattern's entries */
     int axes[2];
 };
 
@@ -18,25 +23,56 @@ static double diffusion_weight(const struct assembly *assembly, int64_t face, in
            assembly->mesh->cell_volume[cell];
 }
 
-static double compact_row(const void *context, int64_t cell, struct rows *rows)
+/* What a face's value has beyond the mean of its two cells. */
+static double skew_row(const void *context, int64_t face, struct rows *rows)
+{
+    const struct fit *fit = context;
+    const yoke_mesh *mesh = fit->domain->mesh;
+    const double *span = fit->domain->shapes[face].span;
+    double offset[3];
+    for (int axis = 0; axis < 3; axis++)
+        offset[axis] = mesh->face_centroid[face][axis] - mesh->cell_centroid[mesh->face_owner[face]][axis] -
+                       span[axis] / 2;
+    if (face < mesh->inner_faces && length(offset) > MIN_SKEW * length(span))
+        add_face_gradient(fit, face, offset, 1, rows);
+    return 1;
+}
+
+static double skew_weight(const struct assembly *assembly, int64_t face, int64_t cell)
+{
+    const struct rows *skew = assembly->skew;
+    for (int32_t k = skew->count ? skew->starts[face] : 0; skew->count && k < skew->starts[face + 1]; k++)
+        if (skew->columns[k] == cell)
+            return skew->values[k];
+    return 0;
+}
+
+/* Makes room for K and K' in the cell's row, from its own faces or a neighbour's. */
+static void add_skew_pattern(const struct assembly *assembly, int64_t cell, int64_t near, struct rows *rows)
+{
+    const struct rows *skew = assembly->skew;
+    FOR_FACES(assembly->mesh, near, face)
+    {
+        for (int32_t k = skew->starts[face]; near == cell && k < skew->starts[face + 1]; k++)
+            rows_add(rows, skew->columns[k], 0);
+        if (skew_weight(assembly, face, cell) != 0)
+            rows_add(rows, across(assembly->mesh, face, near), 0);
+    }
+}
+
+static double diffusion_row(const void *context, int64_t cell, struct rows *rows)
 {
     const struct assembly *assembly = context;
     rows_add(rows, cell, 0);
+    if (assembly->skew->count)
+        add_skew_pattern(assembly, cell, cell, rows);
     FOR_FACES(assembly->mesh, cell, face)
     {
-        add_two_point_flux(assembly->transport->fit, face, diffusion_weight(assembly, face, cell), rows);
+        add_normal_gradient(assembly->transport->fit, face, diffusion_weight(assembly, face, cell), rows);
+        if (assembly->skew->count && face < assembly->mesh->inner_faces)
+            add_skew_pattern(assembly, cell, across(assembly->mesh, face, cell), rows);
     }
     return KEEP_ZEROS;
-}
-
-static double oblique_row(const void *context, int64_t cell, struct rows *rows)
-{
-    const struct assembly *assembly = context;
-    FOR_FACES(assembly->mesh, cell, face)
-    {
-        add_oblique_flux(assembly->transport->fit, face, diffusion_weight(assembly, face, cell), rows);
-    }
-    return 0;
 }
 
 static double mirror_weight(const struct assembly *assembly, int64_t face, int64_t cell)
@@ -60,7 +96,9 @@ static double mirror_row(const void *context, int64_t cell, struct rows *rows)
 }
 
 /* A face carries the mean of its two cells. Their own halves add up to the divergence, which is zero, so they
- * are left out: then rounding and the solver's tolerance cannot spoil the skew symmetry. */
+ * are left out: then rounding and the solver's tolerance cannot spoil the skew symmetry.
+ * Where the mean misses the face's centroid, the missing flux K q is added as (K - K') q. That is
+ * skew-symmetric too, still conserves q and leaves a constant alone, and has about a third of the error. */
 static double convection_row(const void *context, int64_t entry, struct rows *rows)
 {
     const struct assembly *assembly = context;
@@ -74,6 +112,15 @@ static double convection_row(const void *context, int64_t entry, struct rows *ro
             rows_add(rows, face, half);
         else if (column == cell && is_type(assembly->domain, face, BOUNDARY_OUTFLOW))
             rows_add(rows, face, -half);
+        if (column != cell && skew_weight(assembly, face, column) != 0)
+            rows_add(rows, face,
+                     -2 * half * outward(assembly->mesh, face, cell) * skew_weight(assembly, face, column));
+    }
+    FOR_FACES(assembly->mesh, column, face)
+    {
+        if (column != cell && skew_weight(assembly, face, cell) != 0)
+            rows_add(rows, face,
+                     2 * half * outward(assembly->mesh, face, column) * skew_weight(assembly, face, cell));
     }
     return 0;
 }
@@ -116,35 +163,17 @@ static double row_bound(const struct assembly *assembly, int64_t cell, const str
     return bound;
 }
 
-static double diffusion_row(const void *context, int64_t cell, struct rows *rows)
-{
-    compact_row(context, cell, rows);
-    return oblique_row(context, cell, rows);
-}
-
-static yoke_status find_stiffness(struct transport *transport, const struct assembly *assembly)
-{
-    struct algebra *algebra = assembly->domain->algebra;
-    SCOPED_ROWS whole = {0};
-    if (transport->oblique.matrix)
-        YOKE_TRY(rows_make(algebra, assembly->mesh->cells, diffusion_row, assembly, &whole));
-    for (int64_t cell = 0; cell < assembly->mesh->cells; cell++)
-        transport->stiffness =
-            fmax(transport->stiffness,
-                 row_bound(assembly, cell, transport->oblique.matrix ? &whole : assembly->pattern));
-    return yoke_runtime_broadcast(algebra->runtime, &transport->stiffness, 1);
-}
-
-static yoke_status make_compact(struct transport *transport, struct assembly *assembly, struct rows *pattern)
+static yoke_status make_matrix(struct transport *transport, struct assembly *assembly, struct rows *pattern)
 {
     const struct domain *domain = assembly->domain;
     struct algebra *algebra = domain->algebra;
-    YOKE_TRY(rows_make(algebra, domain->mesh->cells, compact_row, assembly, pattern));
+    YOKE_TRY(rows_make(algebra, domain->mesh->cells, diffusion_row, assembly, pattern));
     YOKE_TRY(rows_take_known(algebra, pattern, &transport->walls));
     const yoke_csr csr = rows_csr(pattern, domain->mesh->cells);
-    YOKE_TRY(new_matrix(algebra, &csr, (yoke_matrix_options){domain->cells, .column_space = domain->cells},
-                        &transport->compact));
-    YOKE_TRY(yoke_matrix_values(transport->compact, &csr, &transport->values));
+    YOKE_TRY(new_matrix(algebra, &csr,
+                        (yoke_matrix_options){domain->cells, domain->cells, .format = YOKE_FORMAT_SELL},
+                        &transport->matrix));
+    YOKE_TRY(yoke_matrix_values(transport->matrix, &csr, &transport->values));
     yoke_space *entries = yoke_vector_space(transport->values);
     YOKE_TRY(new_vectors(algebra, entries, 1, &transport->fixed_values));
     YOKE_TRY(yoke_vector_copy(transport->values, transport->fixed_values));
@@ -163,11 +192,17 @@ yoke_status transport_create(struct transport *transport)
     const struct domain *domain = transport->fit->domain;
     struct algebra *algebra = domain->algebra;
     const int components = transport->components;
-    SCOPED_ROWS pattern = {0};
-    struct assembly assembly = {transport, domain, domain->mesh, .pattern = &pattern};
-    YOKE_TRY(make_compact(transport, &assembly, &pattern));
-    YOKE_TRY(affine_make(algebra, domain->cells, domain->cells, oblique_row, &assembly, &transport->oblique));
-    YOKE_TRY(find_stiffness(transport, &assembly));
+    SCOPED_ROWS pattern = {0}, skew = {0};
+    struct assembly assembly = {transport, domain, domain->mesh, &pattern, .skew = &skew};
+    if (!domain->is_orthogonal) {
+        struct fit inner;
+        YOKE_TRY(fit_create(domain, NOTHING_KNOWN, BOUNDARY_WEIGHT, &inner));
+        YOKE_TRY(rows_make(algebra, domain->mesh->faces, skew_row, &inner, &skew));
+    }
+    YOKE_TRY(make_matrix(transport, &assembly, &pattern));
+    for (int64_t cell = 0; cell < domain->mesh->cells; cell++)
+        transport->stiffness = fmax(transport->stiffness, row_bound(&assembly, cell, &pattern));
+    YOKE_TRY(yoke_runtime_broadcast(algebra->runtime, &transport->stiffness, 1));
     for (int pair = 0;
          components > 1 && domain_has(domain, BOUNDARY_SYMMETRY) && pair < components * components; pair++) {
         const int i = assembly.axes[0] = pair / components, j = assembly.axes[1] = pair % components;
@@ -188,14 +223,14 @@ yoke_status transport_assemble(struct transport *transport, yoke_vector *flux, y
     return add_product(algebra, transport->values, transport->values, 1, transport->mixing, eddy);
 }
 
-/* y += factor (A - compact) x, for one component. */
-static yoke_status add_rest(struct transport *transport, int i, yoke_vector *y, double factor,
-                            yoke_vector *const *x)
+/* y += factor mirrors x, for one component. */
+static yoke_status add_mirrors(struct transport *transport, int i, yoke_vector *y, double factor,
+                               yoke_vector *const *x)
 {
     struct algebra *algebra = transport->fit->domain->algebra;
     for (int j = 0; j < transport->components; j++)
         YOKE_TRY(add_product(algebra, y, y, factor, transport->mirrors[i][j], x[j]));
-    return add_product(algebra, y, y, factor, transport->oblique.matrix, x[i]);
+    return YOKE_OK;
 }
 
 /* y = start + factor A x */
@@ -204,8 +239,8 @@ static yoke_status submit_stage(struct transport *transport, yoke_vector *const 
 {
     for (int i = 0; i < transport->components; i++) {
         YOKE_TRY(
-            add_product(transport->fit->domain->algebra, y[i], start[i], factor, transport->compact, x[i]));
-        YOKE_TRY(add_rest(transport, i, y[i], factor, x));
+            add_product(transport->fit->domain->algebra, y[i], start[i], factor, transport->matrix, x[i]));
+        YOKE_TRY(add_mirrors(transport, i, y[i], factor, x));
     }
     return YOKE_OK;
 }
@@ -225,8 +260,8 @@ yoke_status transport_advance(struct transport *transport, yoke_vector *const *s
     for (int i = 0; i < transport->components; i++) {
         YOKE_TRY(RUN(transport->fit->domain->algebra, last_stage,
                      .vectors = {transport->field[i], transport->slope[i]},
-                     .constants = {step, c[2] * step * step}, .matrix = transport->compact, .x = inner[i]));
-        YOKE_TRY(add_rest(transport, i, transport->field[i], c[2] * step * step, inner));
+                     .constants = {step, c[2] * step * step}, .matrix = transport->matrix, .x = inner[i]));
+        YOKE_TRY(add_mirrors(transport, i, transport->field[i], c[2] * step * step, inner));
     }
     return YOKE_OK;
 }

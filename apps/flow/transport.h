@@ -14,11 +14,10 @@ struct transport {
     double eddy_factor; /* the diffusivity that WALE's rate gives in a cell of unit width; 0 without it */
     double stiffness;   /* bounds the eigenvalues of its diffusion, but for the eddies' part */
 
-    yoke_matrix *compact;               /* the part of A between a cell and its neighbours */
-    yoke_vector *values, *fixed_values; /* its values, and their two-point diffusion */
+    yoke_matrix *matrix;                /* A, but for the mirrors */
+    yoke_vector *values, *fixed_values; /* its values, and their diffusive part */
     yoke_matrix *convection, *mixing;   /* fluxes -> values, and WALE's rates -> values */
-    struct affine walls;                /* the known terms of the two-point diffusion */
-    struct affine oblique;              /* the rest of the diffusion, where the mesh is not orthogonal */
+    struct affine walls;                /* the diffusion's known terms */
     yoke_matrix *mirrors[3][3];         /* hold the normal velocity at zero on planes of symmetry */
 
     yoke_vector *field[3], *slope[3], *stages[2][3];

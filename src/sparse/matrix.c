@@ -258,7 +258,8 @@ yoke_status yoke_matrix_values(yoke_matrix *matrix, const yoke_csr *csr, yoke_ve
     yoke_space *space;
     yoke_matrix *twin = NULL;
     const yoke_format format = matrix->options.format;
-    matrix->options.format = YOKE_FORMAT_CSR; /* kernels would write the padding of any other */
+    if (format != YOKE_FORMAT_SELL) /* kernels write padding too, so it must be asked for */
+        matrix->options.format = YOKE_FORMAT_CSR;
     yoke_status status = space_create(engine, matrix->row_space, NULL, &space);
     status = engine_leave(engine, status == YOKE_OK ? number_entries(matrix, csr, space, &twin) : status);
     yoke_matrix_destroy(twin);

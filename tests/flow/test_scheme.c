@@ -98,7 +98,7 @@ static void mass_is_conserved_and_convection_is_skew_symmetric(void **state)
     }
     yoke_vector *x = flow->push[0], *y = flow->push[1];
     randomise(x), randomise(y);
-    yoke_matrix *convection = flow->momentum.compact;
+    yoke_matrix *convection = flow->momentum.matrix;
     const double forth = bilinear(x, convection, y);
     assert_true(fabs(forth) > 1e-2);
     assert_near(bilinear(y, convection, x), -forth, 1e-12);
@@ -124,6 +124,30 @@ static void the_gradient_is_minus_the_transposed_divergence(void **state)
             work += flux[face] * ((face < mesh->inner_faces ? p[mesh->face_neighbour[face]] : 0) -
                                   p[mesh->face_owner[face]]);
         assert_near(bilinear(u, flow->coupling.gradient[axis].matrix, flow->pressure), work, 1e-9);
+    }
+}
+
+/* By the power method: convection is normal, so its norm is its largest eigenvalue. */
+static void the_courant_number_bounds_convections_eigenvalues(void **state)
+{
+    (void)state;
+    write_cube(6);
+    write_irregular_mesh("square.msh", (yoke_box){{12, 12}, .size = {2 * M_PI, 2 * M_PI}}, 0);
+    const char *cases[] = {TETRAHEDRA VORTEX_3D, TETRAHEDRA "[initial]\nvelocity = 1 0.3 -0.5\n",
+                           "[mesh]\nfile = square.msh\n" JOIN("left", "right")
+                               JOIN("bottom", "top") "[initial]\nvelocity = 1 0.2\n"};
+    for (int i = 0; i < 3; i++) {
+        start_case("%s[fluid]\nviscosity = 0\n[time]\nend = 1\n", cases[i]);
+        yoke_vector *x = flow->push[0], *y = flow->push[1];
+        randomise(x);
+        double radius = 0;
+        for (int step = 0; step < 200; step++) {
+            assert_ok(yoke_matrix_multiply(flow->momentum.matrix, x, y));
+            radius = sqrt(bilinear(y, flow->momentum.matrix, x));
+            assert_ok(yoke_vector_axpby(1 / radius, y, 0, x));
+        }
+        print_message("the eigenvalues reach %.2f of the bound\n", radius / flow->rates.convection);
+        assert_true(radius < flow->rates.convection);
     }
 }
 
@@ -345,7 +369,7 @@ static void wale_follows_its_formula_and_takes_energy_away(void **state)
     assert_ok(transport_assemble(&flow->momentum, flow->flux, flow->eddy.rate));
     const double width = 2 * M_PI / 16, viscosity = 3 * pow(0.5 * width, 2);
     yoke_vector *u = flow->momentum.field[0];
-    assert_near(bilinear(u, flow->momentum.compact, u),
+    assert_near(bilinear(u, flow->momentum.matrix, u),
                 -viscosity * pow(2 * sin(width / 2) / width, 2) * pow(2 * M_PI, 3) / 2, 1e-9);
 }
 
@@ -355,6 +379,7 @@ int main(void)
         cmocka_unit_test(each_polynomial_is_stable_on_its_rectangle),
         cmocka_unit_test(mass_is_conserved_and_convection_is_skew_symmetric),
         cmocka_unit_test(the_gradient_is_minus_the_transposed_divergence),
+        cmocka_unit_test(the_courant_number_bounds_convections_eigenvalues),
         cmocka_unit_test(inviscid_energy_never_grows),
         cmocka_unit_test(taylor_green_is_of_second_order_on_hexahedra),
         cmocka_unit_test(taylor_green_converges_on_irregular_tetrahedra),
