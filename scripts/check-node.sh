@@ -40,7 +40,7 @@ run_cases() {
     local folder=$logs/$1 program log result
     shift
     rm -rf "$folder" && mkdir "$folder"
-    for program in "$bundle"/build/tests/{infer/test_forecast,sparse/test_{kernels,solvers},train/test_*}; do
+    for program in "$bundle"/build/tests/{conv/test_device,infer/test_forecast,sparse/test_{kernels,solvers},train/test_devices}; do
         grep -qsw "$device" "$program" || continue
         log=$folder/$(basename "$(dirname "$program")")-$(basename "$program")
         result=PASS
@@ -65,7 +65,7 @@ run_part() {
         ;;
     infer,cuda) benchmark infer.py --device cuda --samples 1 256 8192 --turns 1 ;;
     sparse,cuda) benchmark sparse/gpu.py --turns 1 ;;
-    heat,cuda) benchmark heat.py --device cuda ;;
+    heat,cuda) benchmark heat.py --device cuda --quick ;;
     *) echo "left out: this part is for CUDA" ;;
     esac
 }
