@@ -61,8 +61,7 @@ yoke_status cuda_compile(const char *source, int architecture, char **binary)
 {
     *binary = NULL;
     char *recipe;
-    if (asprintf(&recipe, "%s\n/* CUDA %d, sm_%d */\n%s", getenv("YOKE_TUNE") ? getenv("YOKE_TUNE") : "",
-                 CUDA_VERSION, architecture, source) < 0)
+    if (asprintf(&recipe, "/* CUDA %d, sm_%d */\n%s", CUDA_VERSION, architecture, source) < 0)
         return YOKE_FAIL(YOKE_ERROR_SYSTEM, "no memory for a CUDA kernel");
     *binary = kernel_cache_find(recipe);
     const yoke_status status = *binary ? YOKE_OK : compile(recipe, architecture, binary);

@@ -23,7 +23,7 @@
 #elif defined(__CUDACC__)
 #ifdef __CUDACC_RTC__
 #ifndef MIN_GROUPS
-#define MIN_GROUPS 1
+#define MIN_GROUPS 0 /* that must fit on a multiprocessor, which limits their registers; 0: no demand */
 #endif
 #define KERNEL extern "C" __global__ void __launch_bounds__(GROUP_SIZE, MIN_GROUPS)
 #define INFINITY __int_as_float(0x7f800000)

@@ -114,11 +114,13 @@ static struct kernel *untagged_kernel(const struct context *context, struct star
     return times_kernels(context) && !round_find_tag(task).round ? kernel_find(task, kernel_key(task)) : NULL;
 }
 
-/* The worker for which to prefetch, or -1. With several NUMA nodes, a core's node is not known yet. */
+/* The worker for which to prefetch, or -1. With several NUMA nodes, a core's node is not known yet. A chunk
+ * is fetched while the one before it runs: copies of unpinned memory block a driver, and would hold up the
+ * first. */
 static int prefetch_target(const struct context *context, int lane, struct starpu_task *task)
 {
     if (lane == POOL || STARPU_TASK_GET_NBUFFERS(task) == 0 || task->prefetched ||
-        !starpu_get_prefetch_flag() || starpu_memory_nodes_get_count() == 1 ||
+        round_find_tag(task).round || !starpu_get_prefetch_flag() || starpu_memory_nodes_get_count() == 1 ||
         (lane == CPU_DEVICE && starpu_memory_nodes_get_numa_count() > 1))
         return -1;
     return context->members[context->lanes[lane].first_member];

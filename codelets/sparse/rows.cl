@@ -3,9 +3,7 @@
  * RESULTS, PRODUCT, X_IN_PARTS, VALUE and row_body. */
 
 /* A thread asks for so many entries before it waits for the first. */
-#ifndef ENTRIES_IN_FLIGHT
 #define ENTRIES_IN_FLIGHT 4
-#endif
 
 #define AT(type, pointer, buffer) ((GLOBAL type *)((pointer) + a.offsets[buffer]))
 #define EACH_VECTOR(each) each(0) each(1) each(2) each(3) each(4) each(5) each(6) each(7)

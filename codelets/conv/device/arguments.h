@@ -15,7 +15,7 @@
 /* Offsets are in floats, and follow the order of the kernel's buffers. */
 struct tile_arguments {
     long offsets[4];
-    long samples, splits;
+    long samples, splits, part_floats;
     float slope;
 };
 
@@ -24,6 +24,11 @@ struct sample_arguments {
     long floats, activation;
     float slope, scale;
     int picks[MAX_PICKS];
+};
+
+struct plane_arguments {
+    long offsets[2];
+    long samples, channels, pixels, splits, part_floats;
 };
 
 struct count_arguments {

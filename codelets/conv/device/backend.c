@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-enum { PACK, PICK, START_BACKWARD, ADD_PARTS, ELEMENT_KERNELS };
+enum { PACK, PICK, START_BACKWARD, ADD_PLANES, ADD_PARTS, ELEMENT_KERNELS };
 
 struct layer_kernels {
     struct accelerator *sweeps[2], *weights;
@@ -55,8 +55,8 @@ static int64_t scratch_floats(const struct conv_stack *stack, int64_t samples, b
 {
     int64_t parts = samples * SAMPLE_GROUPS;
     for (int i = 0; learning && i < stack->depth; i++)
-        parts =
-            larger(parts, weights_splits(&stack->layers[i], samples) * layer_parameters(&stack->layers[i]));
+        parts = larger(parts, plan_weights_launch(&stack->layers[i], samples).splits *
+                                  layer_parameters(&stack->layers[i]));
     return 2 * spare_floats(stack, samples) + kept_floats(stack, samples, learning ? stack->depth + 1 : 0) +
            parts;
 }
@@ -146,7 +146,7 @@ static void close_station(struct conv_station *station)
 
 static yoke_status prepare(const struct conv_stack *stack, struct device *device)
 {
-    static const char *const names[] = {"pack", "pick", "start_backward", "add_parts"};
+    static const char *const names[] = {"pack", "pick", "start_backward", "add_planes", "add_parts"};
     const size_t bytes = 2 * sizeof *device->sweeps * stack->depth;
     if (!device || !(device->sweeps = malloc(bytes)))
         return YOKE_FAIL(YOKE_ERROR_SYSTEM, "no memory for a device's kernels");
@@ -271,23 +271,33 @@ static yoke_status seed(struct conv_station *station, const struct conv_pass *pa
     return start_backward(station, pass, gradient, 1, (struct floats){0});
 }
 
+static yoke_status find_gradient(const struct conv_station *station, const struct conv_pass *pass, int layer,
+                                 struct floats inputs, struct floats delta)
+{
+    const struct conv *conv = &station->stack->layers[layer];
+    struct device *device = station->state;
+    struct accelerator **kernel = &device->layers[layer].weights;
+    if (!*kernel)
+        YOKE_TRY(compile(weights_source(conv), 1, (const char *[]){"weights"}, kernel));
+    const struct floats parts = parts_of(station->stack, pass);
+    const struct weights_launch plan = plan_weights_launch(conv, pass->samples);
+    const int64_t count = layer_parameters(conv), channels = conv->layer.outputs;
+    struct tile_arguments tiles = {.samples = pass->samples, .splits = plan.splits, .part_floats = count};
+    YOKE_TRY(START(*kernel, 0, plan.groups, tiles, conv->layer.transposed ? inputs : delta,
+                   conv->layer.transposed ? delta : inputs, parts));
+    struct plane_arguments planes = {
+        {0}, pass->samples, channels, (long)conv->out_height * conv->out_width, plan.splits, count};
+    YOKE_TRY(START(device->elements, ADD_PLANES, divide_up(channels * plan.splits, TEAMS), planes, delta,
+                   moved(parts, count - channels)));
+    return add_parts(device, parts, plan.splits, moved(pass->gradient, conv->first_parameter), count);
+}
+
 static yoke_status backward(struct conv_station *station, const struct conv_pass *pass, int layer)
 {
     const struct conv_stack *stack = station->stack;
     const struct conv *conv = &stack->layers[layer];
-    struct device *device = station->state;
     const struct floats inputs = tensor(stack, pass, layer), delta = spare(stack, pass, layer + 1);
-    const struct floats parts = parts_of(stack, pass);
-    struct accelerator **kernel = &device->layers[layer].weights;
-    if (!*kernel)
-        YOKE_TRY(compile(weights_source(conv), 1, (const char *[]){"weights"}, kernel));
-    struct tile_arguments arguments = {.samples = pass->samples,
-                                       .splits = weights_splits(conv, pass->samples)};
-    YOKE_TRY(START(*kernel, 0, weights_groups(conv, pass->samples), arguments,
-                   conv->layer.transposed ? inputs : delta, conv->layer.transposed ? delta : inputs, parts));
-    YOKE_TRY(add_parts(device, parts, arguments.splits, moved(pass->gradient, conv->first_parameter),
-                       layer_parameters(conv)));
-
+    YOKE_TRY(find_gradient(station, pass, layer, inputs, delta));
     const struct floats below = layer > 0 ? spare(stack, pass, layer) : pass->input_gradient;
     if (!below.buffer)
         return YOKE_OK;

@@ -77,6 +77,37 @@ KERNEL start_backward(GLOBAL const float *RESTRICT given, GLOBAL float *RESTRICT
     }
 }
 
+/* The biases' gradient: a team adds up one split of one channel's pixels. */
+KERNEL add_planes(GLOBAL const float *RESTRICT delta, GLOBAL float *RESTRICT parts, struct plane_arguments a)
+{
+    SHARED float terms[GROUP_SIZE];
+    const unsigned team = (unsigned)GROUP * TEAMS + THREAD / TEAM_SIZE, lane = THREAD % TEAM_SIZE;
+    const unsigned channel = team / (unsigned)a.splits, split = team % (unsigned)a.splits,
+                   pixels = (unsigned)a.pixels;
+    const unsigned all = (unsigned)a.samples * pixels, share = (all - 1) / (unsigned)a.splits + 1;
+    const unsigned end = channel < a.channels ? min(all, (split + 1) * share) : 0;
+    float sums[8] = {0};
+    for (unsigned at = split * share; at < end;) {
+        GLOBAL const float *run =
+            delta + a.offsets[0] + (at / pixels * a.channels + channel) * pixels + at % pixels;
+        const unsigned count = min(end - at, pixels - at % pixels);
+        for (unsigned i = lane; i < count; i += 8 * TEAM_SIZE) {
+            UNROLL
+            for (int k = 0; k < 8; k++)
+                sums[k] += i + k * TEAM_SIZE < count ? run[i + k * TEAM_SIZE] : 0;
+        }
+        at += count;
+    }
+    float sum = sums[0] + sums[1] + (sums[2] + sums[3]) + (sums[4] + sums[5] + (sums[6] + sums[7]));
+    terms[THREAD] = sum;
+    BARRIER();
+    if (lane == 0 && channel < a.channels) {
+        for (int i = 1; i < TEAM_SIZE; i++)
+            sum += terms[THREAD + i];
+        parts[a.offsets[1] + split * a.part_floats + channel] = sum;
+    }
+}
+
 /* total[i] = the sum of parts[p][i]. A group takes PART_COLUMNS values of i. */
 KERNEL add_parts(GLOBAL const float *RESTRICT parts, GLOBAL float *RESTRICT total, struct count_arguments a)
 {
@@ -84,8 +115,11 @@ KERNEL add_parts(GLOBAL const float *RESTRICT parts, GLOBAL float *RESTRICT tota
     const int columns = PART_COLUMNS(a.count, a.parts), depth = GROUP_SIZE / columns;
     const long i = GROUP * columns + THREAD % columns;
     float sum = 0;
-    for (long p = THREAD / columns; i < a.count && p < a.parts; p += depth)
-        sum += parts[a.offsets[0] + p * a.count + i];
+    for (long p = THREAD / columns; i < a.count && p < a.parts; p += 8 * depth) {
+        UNROLL
+        for (int k = 0; k < 8; k++)
+            sum += p + k * depth < a.parts ? parts[a.offsets[0] + (p + k * depth) * a.count + i] : 0;
+    }
     terms[THREAD] = sum;
     BARRIER();
     if (THREAD < columns && i < a.count) {

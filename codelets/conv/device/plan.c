@@ -7,10 +7,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* The sizes here are the best of a search on an H100. They are constants so that the order of each sum does
+ * not depend on the device. */
+#define MAX_WINDOW_FLOATS 64
 #define MAX_WEIGHT_SUMS 128
-/* Enough to fill a large GPU twice. It is a constant so that the sums do not depend on the device. */
-#define WANTED_TEAMS 3168
-#define MIN_TEAM_TURNS 4
+#define MAX_SHARED_FLOATS 8192 /* what every OpenCL device has */
+#define WANTED_GROUPS 396
 
 _Static_assert(YOKE_LEAKY_RELU == 1 && YOKE_TANH == 2 && YOKE_SIGMOID == 3, "as in activations.cl");
 
@@ -33,9 +35,18 @@ static int even_tile(int count, int most)
     return (int)divide_up(count, divide_up(count, most));
 }
 
-static int tile_rows(int height, int step)
+/* A multiple of four, unless there are fewer. */
+static int tile_channels(int channels, int most)
 {
-    return step > 2 ? even_tile(height, 2) : height % 5 != 0 && height % 4 == 0 ? 4 : even_tile(height, 5);
+    return channels < 4 ? channels : 4 * even_tile((int)divide_up(channels, 4), most / 4);
+}
+
+static int tile_rows(const struct sweep *sweep)
+{
+    int rows = 5;
+    while (rows > 1 && sweep->taps * ((rows - 1) * sweep->in_step + sweep->taps) > MAX_WINDOW_FLOATS)
+        rows--;
+    return even_tile((int)divide_up(sweep->out_height, sweep->out_step), rows);
 }
 
 static struct sweep plan_sweep(const struct conv *conv, bool forward)
@@ -58,10 +69,8 @@ static struct sweep plan_sweep(const struct conv *conv, bool forward)
                           .in_step = transposed ? 1 : layer->stride,
                           .out_step = transposed ? layer->stride : 1};
     sweep.taps = (int)divide_up(layer->kernel, sweep.out_step);
-    sweep.rows = tile_rows((int)divide_up(sweep.out_height, sweep.out_step), sweep.in_step);
-    const int most = sweep.outputs >= 64 ? 16 : 8;
-    sweep.channels =
-        sweep.outputs < 4 ? sweep.outputs : 4 * even_tile((int)divide_up(sweep.outputs, 4), most / 4);
+    sweep.rows = tile_rows(&sweep);
+    sweep.channels = tile_channels(sweep.outputs, 8);
     return sweep;
 }
 
@@ -95,30 +104,57 @@ int64_t sweep_groups(const struct sweep *sweep, int64_t samples)
 /* A weight's gradient pairs the two ends of whichever sweep is a plain convolution. */
 struct weights_plan {
     struct sweep ends;
-    int rows, channels, columns;
-    int64_t tiles;
+    int channels, kernel_rows;          /* of a thread's tile, which has one large channel */
+    int small_tiles, block_large;       /* of a group's block */
+    int patch_rows, patch_columns, run; /* each row has its own threads, which take `run` pixels at a time */
+    int64_t blocks, patches;            /* the latter of one sample */
 };
+
+/* As weights.cl lays them out, or a little more. */
+static int patch_floats(const struct weights_plan *plan)
+{
+    const int step = plan->ends.in_step, size = plan->ends.size;
+    const int window = ((plan->patch_rows - 1) * step + size) * ((plan->patch_columns - 1) * step + size);
+    return plan->patch_rows * plan->patch_columns * (plan->small_tiles * plan->channels + 4) +
+           plan->block_large * (window + 1);
+}
+
+static void plan_patch(struct weights_plan *plan, int most_rows)
+{
+    const int height = plan->ends.out_height, width = plan->ends.out_width;
+    for (int most_columns = 25;; most_rows > 1 ? most_rows-- : most_columns--) {
+        const int columns = even_tile(width, most_columns);
+        plan->run = even_tile(columns, 5);
+        plan->patch_columns = (int)divide_up(columns, plan->run) * plan->run;
+        plan->patch_rows = even_tile(height, most_rows);
+        if (patch_floats(plan) <= MAX_SHARED_FLOATS)
+            break;
+    }
+    plan->patches = divide_up(height, plan->patch_rows) * divide_up(width, plan->patch_columns);
+}
 
 static struct weights_plan plan_weights(const struct conv *conv)
 {
     const int size = conv->layer.kernel;
-    struct weights_plan plan = {plan_sweep(conv, !conv->layer.transposed), .columns = size <= 5 ? size : 1};
-    plan.rows = plan.ends.rows;
-    plan.channels = even_tile(plan.ends.outputs, (int)smaller(8, MAX_WEIGHT_SUMS / (size * plan.columns)));
-    plan.tiles = divide_up(plan.ends.outputs, plan.channels) * plan.ends.inputs * (size / plan.columns);
+    struct weights_plan plan = {plan_sweep(conv, !conv->layer.transposed),
+                                .kernel_rows = size <= 5 ? size : 1};
+    const int small = plan.ends.outputs, large = plan.ends.inputs, row_tiles = size / plan.kernel_rows;
+    const bool is_wide = small * large >= 1024;
+    plan.channels = tile_channels(small, is_wide && 8 * plan.kernel_rows * size <= MAX_WEIGHT_SUMS ? 8 : 4);
+    plan.block_large = even_tile(large, small < 4 || row_tiles > 1 ? 4 : is_wide ? 16 : 8);
+    const int tile_threads = plan.block_large * row_tiles, tiles = (int)divide_up(small, plan.channels);
+    plan.small_tiles =
+        even_tile(tiles, (int)smaller(is_wide || large < 8 ? 8 : 4, CONV_GROUP_SIZE / tile_threads));
+    plan.blocks = divide_up(tiles, plan.small_tiles) * divide_up(large, plan.block_large);
+    plan_patch(&plan, CONV_GROUP_SIZE / (plan.small_tiles * tile_threads));
     return plan;
 }
 
-int64_t weights_splits(const struct conv *conv, int64_t samples)
+struct weights_launch plan_weights_launch(const struct conv *conv, int64_t samples)
 {
     const struct weights_plan plan = plan_weights(conv);
-    const int64_t items = samples * divide_up(plan.ends.out_height, plan.rows) * plan.ends.out_width;
-    return larger(1, smaller(WANTED_TEAMS / plan.tiles, items / TEAM_SIZE / MIN_TEAM_TURNS));
-}
-
-int64_t weights_groups(const struct conv *conv, int64_t samples)
-{
-    return (conv->layer.outputs + divide_up(plan_weights(conv).tiles, TEAMS)) * weights_splits(conv, samples);
+    const int64_t splits = larger(1, smaller(WANTED_GROUPS / plan.blocks, samples * plan.patches));
+    return (struct weights_launch){splits, splits * plan.blocks};
 }
 
 struct definition {
@@ -133,9 +169,10 @@ static char *write_source(const struct definition *definitions, const char *kern
     FILE *text = open_memstream(&source, &bytes);
     if (!text)
         return NULL;
-    fprintf(text, "#define GROUP_SIZE %d\n%s", CONV_GROUP_SIZE, headers);
+    fprintf(text, "#define GROUP_SIZE %d\n", CONV_GROUP_SIZE);
     for (; definitions->name; definitions++)
         fprintf(text, "#define %s %d\n", definitions->name, definitions->value);
+    fputs(headers, text);
     fputs(kernels, text);
     if (fclose(text) == 0)
         return source;
@@ -160,6 +197,7 @@ char *sweep_source(const struct sweep *s, bool forward, yoke_activation activati
                                              {"CHANNELS", s->channels},
                                              {"FORWARD", forward},
                                              {"ACTIVATION", activation},
+                                             {"MIN_GROUPS", s->taps <= 4 ? 4 : 0},
                                              {0}};
     return write_source(definitions, sweep_kernel);
 }
@@ -168,20 +206,25 @@ char *weights_source(const struct conv *conv)
 {
     const struct weights_plan plan = plan_weights(conv);
     const struct sweep *s = &plan.ends;
-    const struct definition definitions[] = {{"LARGE_CHANNELS", s->inputs},
-                                             {"LARGE_HEIGHT", s->in_height},
-                                             {"LARGE_WIDTH", s->in_width},
-                                             {"SMALL_CHANNELS", s->outputs},
-                                             {"SMALL_HEIGHT", s->out_height},
-                                             {"SMALL_WIDTH", s->out_width},
-                                             {"SIZE", s->size},
-                                             {"STEP", s->in_step},
-                                             {"PADDING", s->padding},
-                                             {"TRANSPOSED", conv->layer.transposed},
-                                             {"ROWS", plan.rows},
-                                             {"CHANNELS", plan.channels},
-                                             {"COLUMNS", plan.columns},
-                                             {0}};
+    const struct definition definitions[] = {
+        {"LARGE_CHANNELS", s->inputs},
+        {"LARGE_HEIGHT", s->in_height},
+        {"LARGE_WIDTH", s->in_width},
+        {"SMALL_CHANNELS", s->outputs},
+        {"SMALL_HEIGHT", s->out_height},
+        {"SMALL_WIDTH", s->out_width},
+        {"SIZE", s->size},
+        {"STEP", s->in_step},
+        {"PADDING", s->padding},
+        {"CHANNELS", plan.channels},
+        {"KERNEL_ROWS", plan.kernel_rows},
+        {"SMALL_TILES", plan.small_tiles},
+        {"BLOCK_LARGE", plan.block_large},
+        {"PATCH_ROWS", plan.patch_rows},
+        {"PATCH_COLUMNS", plan.patch_columns},
+        {"RUN", plan.run},
+        {"MIN_GROUPS", plan.channels * plan.kernel_rows * s->size > 64 ? 3 : 4},
+        {0}};
     return write_source(definitions, weights_kernel);
 }
 

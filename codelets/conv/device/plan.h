@@ -11,9 +11,11 @@
 int64_t plan_sweeps(const struct conv_stack *stack, struct sweep *sweeps);
 int64_t sweep_groups(const struct sweep *sweep, int64_t samples);
 
-/* Into how many parts the pixels are split for a layer's gradient. */
-int64_t weights_splits(const struct conv *conv, int64_t samples);
-int64_t weights_groups(const struct conv *conv, int64_t samples);
+struct weights_launch {
+    int64_t splits; /* of the pixels, each of which leaves one part of the gradient */
+    int64_t groups;
+};
+struct weights_launch plan_weights_launch(const struct conv *conv, int64_t samples);
 
 /* The caller frees these; NULL if there is no memory. */
 char *sweep_source(const struct sweep *sweep, bool forward, yoke_activation activation);

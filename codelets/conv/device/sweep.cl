@@ -8,69 +8,84 @@
 #define SPAN ((ROWS - 1) * IN_STEP + TAPS)
 #define ORIGIN(phase) (TRANSPOSED ? ((phase) + PADDING) / OUT_STEP - (TAPS - 1) : -PADDING)
 
-#if TAPS <= 5
-#define UNROLL_COLUMNS UNROLL
+#define INPUT_WEIGHTS (TAPS * TAPS * CHANNELS)
+/* The inputs whose weights the group holds at a time. */
+#define STAGED (INPUTS * INPUT_WEIGHTS <= 4096 ? INPUTS : 4096 / INPUT_WEIGHTS)
+#if TAPS <= 4 && defined(__CUDACC__)
+#define UNROLL_INPUTS _Pragma("unroll 2")
 #else
-#define UNROLL_COLUMNS _Pragma("unroll 1")
-#endif
-#ifndef UNROLL_INPUTS
 #define UNROLL_INPUTS _Pragma("unroll 1")
 #endif
 
-DEVICE_FUNCTION void load_channels(GLOBAL const float *from, float *values)
+/* Whether start + tap lies in 0 .. length - 1. For most taps the compiler knows, from the last thread's
+ * place. */
+DEVICE_FUNCTION bool is_inside(int start, int tap, int last_place, int length)
 {
-#if CHANNELS % 4 == 0
+    return (ORIGIN(0) + tap >= 0 || start + tap >= 0) &&
+           (last_place * IN_STEP + ORIGIN(OUT_STEP - 1) + tap < length || start + tap < length);
+}
+
+/* Leaves the zeros that stand for the padding. */
+DEVICE_FUNCTION void load_column(GLOBAL const float *in, int top, int left, int kx, float *column)
+{
     UNROLL
-    for (int c = 0; c < CHANNELS; c += 4) {
-        const float4 four = *(GLOBAL const float4 *)(from + c);
-        values[c] = four.x, values[c + 1] = four.y, values[c + 2] = four.z, values[c + 3] = four.w;
+    for (int r = 0; r < SPAN; r++)
+        if (is_inside(left, kx, PHASE_WIDTH - 1, IN_WIDTH) & is_inside(top, r, (BANDS - 1) * ROWS, IN_HEIGHT))
+            column[r] = in[r * IN_WIDTH + kx];
+}
+
+DEVICE_FUNCTION void add_column(const float *column, SHARED_POINTER const float *weights,
+                                float sums[ROWS][CHANNELS])
+{
+    UNROLL
+    for (int k = 0; k < TAPS * CHANNELS; k++) {
+        UNROLL
+        for (int r = 0; r < ROWS; r++)
+            sums[r][k % CHANNELS] += column[r * IN_STEP + k / CHANNELS] * weights[k];
     }
-#else
-    UNROLL
-    for (int c = 0; c < CHANNELS; c++)
-        values[c] = from[c];
-#endif
 }
 
 /* `extra` holds the biases going forward. Going back, it holds the outputs of the layer below. */
 KERNEL sweep(GLOBAL const float *RESTRICT in, GLOBAL const float *RESTRICT packed,
              GLOBAL const float *RESTRICT extra, GLOBAL float *RESTRICT out, struct tile_arguments a)
 {
+    SHARED float weights[STAGED * INPUT_WEIGHTS] __attribute__((aligned(16)));
     const unsigned variant = (unsigned)GROUP % VARIANTS,
                    item = (unsigned)GROUP / VARIANTS * GROUP_SIZE + THREAD;
     const int x = item % PHASE_WIDTH, y = item / PHASE_WIDTH % BANDS * ROWS;
     const long sample = item / (PHASE_WIDTH * BANDS);
     const int first = variant / PHASES * CHANNELS, phase_y = variant % PHASES / OUT_STEP;
     const int phase_x = variant % OUT_STEP;
+    const bool is_live = sample < a.samples && x * OUT_STEP + phase_x < OUT_WIDTH;
     const int left = x * IN_STEP + ORIGIN(phase_x), top = y * IN_STEP + ORIGIN(phase_y);
-    if (sample >= a.samples || x * OUT_STEP + phase_x >= OUT_WIDTH)
-        return;
-    in += a.offsets[0] + sample * (INPUTS * IN_HEIGHT * IN_WIDTH) + top * IN_WIDTH + left;
-    packed += a.offsets[1] + variant * (long)(INPUTS * TAPS * TAPS * CHANNELS);
+    in += a.offsets[0] + (is_live ? sample : 0) * (INPUTS * IN_HEIGHT * IN_WIDTH) + top * IN_WIDTH + left;
+    packed += a.offsets[1] + variant * (long)(INPUTS * INPUT_WEIGHTS);
 
-    float sums[ROWS][CHANNELS] = {{0}};
-    UNROLL_INPUTS
-    for (int input = 0; input < INPUTS; input++, in += IN_HEIGHT * IN_WIDTH) {
-        UNROLL_COLUMNS
-        for (int kx = 0; kx < TAPS; kx++) {
-            float column[SPAN], weights[CHANNELS];
+    /* Once a column has been used, the next input's is asked for, so that it arrives in time. */
+    float sums[ROWS][CHANNELS] = {{0}}, window[TAPS][SPAN] = {{0}};
+    UNROLL
+    for (int kx = 0; kx < TAPS; kx++)
+        load_column(in, top, left, kx, window[kx]);
+    for (int done = 0; done < INPUTS; done += STAGED) {
+        const int count = INPUTS - done < STAGED ? INPUTS - done : STAGED;
+        BARRIER();
+        UNROLL
+        for (int i = 0; i < STAGED * INPUT_WEIGHTS; i += GROUP_SIZE)
+            if (i + THREAD < count * INPUT_WEIGHTS)
+                weights[i + THREAD] = packed[done * INPUT_WEIGHTS + i + THREAD];
+        BARRIER();
+        UNROLL_INPUTS
+        for (int input = 0; input < count; input++) {
+            in += done + input + 1 < INPUTS ? IN_HEIGHT * IN_WIDTH : 0;
             UNROLL
-            for (int r = 0; r < SPAN; r++)
-                column[r] = (unsigned)(left + kx) < IN_WIDTH && (unsigned)(top + r) < IN_HEIGHT
-                                ? in[r * IN_WIDTH + kx]
-                                : 0;
-            UNROLL
-            for (int ky = 0; ky < TAPS; ky++, packed += CHANNELS) {
-                load_channels(packed, weights);
-                UNROLL
-                for (int r = 0; r < ROWS; r++) {
-                    UNROLL
-                    for (int c = 0; c < CHANNELS; c++)
-                        sums[r][c] += column[r * IN_STEP + ky] * weights[c];
-                }
+            for (int kx = 0; kx < TAPS; kx++) {
+                add_column(window[kx], weights + input * INPUT_WEIGHTS + kx * TAPS * CHANNELS, sums);
+                load_column(in, top, left, kx, window[kx]);
             }
         }
     }
+    if (!is_live)
+        return;
 
     const int out_y = y * OUT_STEP + phase_y;
     const long start = ((sample * OUTPUTS + first) * OUT_HEIGHT + out_y) * OUT_WIDTH + x * OUT_STEP + phase_x;

@@ -1,115 +1,151 @@
-/* The kernel of one layer's gradient. A weight's is the sum over all pixels of small[y][x] times
- * large[y STEP + ky - PADDING][x STEP + kx - PADDING]; the small side is a convolution's outputs, or its
- * transpose's inputs. It follows definitions of the sizes, and of ROWS, CHANNELS and COLUMNS.
+/* The kernel of the gradient of one layer's weights. A weight's is the sum over all pixels of small[y][x]
+ * times large[y STEP + ky - PADDING][x STEP + kx - PADDING]; the small side is a convolution's outputs, or
+ * its transpose's inputs. It follows definitions of the sizes, and of struct weights_plan's fields in
+ * capitals.
  *
- * A team sums a tile of CHANNELS small channels, one large one and COLUMNS of the kernel's, over one split of
- * the pixels. The teams of a group read the same pixels. Each split leaves one part of the gradient. */
+ * A group sums a block of the weights over one split of the patches, and leaves one part of the gradient. */
 
-#define WEIGHTS ((long)SMALL_CHANNELS * LARGE_CHANNELS * SIZE * SIZE)
-#define TILES ((SMALL_CHANNELS + CHANNELS - 1) / CHANNELS * LARGE_CHANNELS * (SIZE / COLUMNS))
-#define TILE_GROUPS ((TILES + TEAMS - 1) / TEAMS)
-#define TILE_SUMS (CHANNELS * COLUMNS * SIZE)
-#define BANDS ((SMALL_HEIGHT + ROWS - 1) / ROWS)
-#define SPAN ((ROWS - 1) * STEP + SIZE)
-#define BIASES (TRANSPOSED ? LARGE_CHANNELS : SMALL_CHANNELS)
-#define BIAS_PIXELS (TRANSPOSED ? LARGE_HEIGHT * LARGE_WIDTH : SMALL_HEIGHT * SMALL_WIDTH)
+#define TILE_SUMS (CHANNELS * KERNEL_ROWS * SIZE)
+#define MEMBERS (SMALL_TILES * BLOCK_LARGE * (SIZE / KERNEL_ROWS))
+#define BLOCK_SMALL (SMALL_TILES * CHANNELS)
+#define LARGE_BLOCKS ((LARGE_CHANNELS + BLOCK_LARGE - 1) / BLOCK_LARGE)
+#define BLOCKS ((SMALL_CHANNELS + BLOCK_SMALL - 1) / BLOCK_SMALL * LARGE_BLOCKS)
+#define PATCHES_ACROSS ((SMALL_WIDTH + PATCH_COLUMNS - 1) / PATCH_COLUMNS)
+#define PATCHES_DOWN ((SMALL_HEIGHT + PATCH_ROWS - 1) / PATCH_ROWS)
+#define WINDOW_COLUMNS ((PATCH_COLUMNS - 1) * STEP + SIZE)
+#define WINDOW_ROWS ((PATCH_ROWS - 1) * STEP + SIZE)
 
-struct tile {
-    int first_small, large, first_column;
+/* In shared memory the small patch is [pixel][channel], and the large one [channel][pixel]. The strides keep
+ * neighbouring threads in different banks. */
+#define PIXEL_STRIDE (CHANNELS % 4 == 0 ? BLOCK_SMALL | 4 : BLOCK_SMALL | 1)
+#define PLANE_STRIDE (WINDOW_ROWS * WINDOW_COLUMNS | 1)
+#define SMALL_FLOATS (PATCH_ROWS * PATCH_COLUMNS * PIXEL_STRIDE)
+#define PATCH_FLOATS (SMALL_FLOATS + BLOCK_LARGE * PLANE_STRIDE)
+#define LOADS_IN_FLIGHT 32
+#define TERM_FLOATS (TEAM_SIZE * (GROUP_SIZE + 1))
+
+/* All of these are constants. */
+struct side {
+    int channels, height, width;
+    int block, rows, columns, channel_stride, pixel_stride;
 };
 
-DEVICE_FUNCTION void add_band(GLOBAL const float *small, GLOBAL const float *large, struct tile tile,
-                              unsigned item, float *sums)
+/* Zeros stand for whatever lies outside the tensor. */
+DEVICE_FUNCTION void load_patch(GLOBAL const float *from, SHARED_POINTER float *to, struct side s,
+                                long sample, int first_channel, int top, int left)
 {
-    const int x = item % SMALL_WIDTH, y = item / SMALL_WIDTH % BANDS * ROWS;
-    const long sample = item / (SMALL_WIDTH * BANDS);
-    const int left = x * STEP - PADDING + tile.first_column, top = y * STEP - PADDING;
-    small += ((sample * SMALL_CHANNELS + tile.first_small) * SMALL_HEIGHT + y) * SMALL_WIDTH + x;
-    large += ((sample * LARGE_CHANNELS + tile.large) * LARGE_HEIGHT + top) * LARGE_WIDTH + left;
-    float window[SPAN][COLUMNS];
+    const int pixels = s.rows * s.columns, ways = pixels < GROUP_SIZE ? GROUP_SIZE / pixels : 1;
+    const int way = ways > 1 ? THREAD / pixels : 0;
+    from += ((sample * s.channels + first_channel + way) * s.height + top) * s.width + left;
     UNROLL
-    for (int r = 0; r < SPAN; r++) {
+    for (int first = 0; first < pixels; first += GROUP_SIZE) {
+        const int pixel = ways > 1 ? THREAD % pixels : first + THREAD, y = pixel / s.columns,
+                  x = pixel % s.columns;
+        const bool is_mine = pixel < pixels && way < ways;
+        const bool inside =
+            is_mine && (unsigned)(top + y) < (unsigned)s.height && (unsigned)(left + x) < (unsigned)s.width;
+        GLOBAL const float *source = from + y * s.width + x;
         UNROLL
-        for (int kx = 0; kx < COLUMNS; kx++)
-            window[r][kx] = (unsigned)(left + kx) < LARGE_WIDTH && (unsigned)(top + r) < LARGE_HEIGHT
-                                ? large[r * LARGE_WIDTH + kx]
-                                : 0;
-    }
-    UNROLL
-    for (int r = 0; r < ROWS; r++) {
-        UNROLL
-        for (int c = 0; c < CHANNELS; c++) {
-            const bool exists = (SMALL_CHANNELS % CHANNELS == 0 || tile.first_small + c < SMALL_CHANNELS) &&
-                                (SMALL_HEIGHT % ROWS == 0 || y + r < SMALL_HEIGHT);
-            const float value = exists ? small[(c * SMALL_HEIGHT + r) * SMALL_WIDTH] : 0;
+        for (int batch = 0; batch < s.block; batch += LOADS_IN_FLIGHT * ways) {
+            float values[LOADS_IN_FLIGHT];
             UNROLL
-            for (int k = 0; k < SIZE * COLUMNS; k++)
-                sums[c * SIZE * COLUMNS + k] += value * window[r * STEP + k / COLUMNS][k % COLUMNS];
+            for (int i = 0, c = batch; i < LOADS_IN_FLIGHT; i++, c += ways) {
+                const bool exists = c < s.block && (c + ways <= s.block || c + way < s.block) && inside &&
+                                    (s.channels % s.block == 0 || first_channel + c + way < s.channels);
+                values[i] = exists ? source[c * s.height * s.width] : 0;
+            }
+            if (is_mine) {
+                UNROLL
+                for (int i = 0, c = batch; i < LOADS_IN_FLIGHT; i++, c += ways)
+                    if (c < s.block && (c + ways <= s.block || c + way < s.block))
+                        to[(c + way) * s.channel_stride + pixel * s.pixel_stride] = values[i];
+            }
         }
     }
 }
 
-DEVICE_FUNCTION float sum_for_bias(GLOBAL const float *delta, int channel, long first, long end)
+/* One row of the patch. Within a run the compiler keeps the window in registers. */
+DEVICE_FUNCTION void add_row(SHARED_POINTER const float *small, SHARED_POINTER const float *large,
+                             float *sums)
 {
-    float sums[4] = {0};
-    for (long i = first + THREAD % TEAM_SIZE; i < end; i += 4 * TEAM_SIZE) {
+    _Pragma("unroll 1") for (int run = 0; run < PATCH_COLUMNS; run += RUN)
+    {
         UNROLL
-        for (int k = 0; k < 4; k++) {
-            const unsigned at = i + k * TEAM_SIZE;
-            if (at < end)
-                sums[k] +=
-                    delta[((long)(at / BIAS_PIXELS) * BIASES + channel) * BIAS_PIXELS + at % BIAS_PIXELS];
+        for (int x = 0; x < RUN; x++) {
+            UNROLL
+            for (int k = 0; k < TILE_SUMS; k++)
+                sums[k] += small[x * PIXEL_STRIDE + k / (KERNEL_ROWS * SIZE)] *
+                           large[k / SIZE % KERNEL_ROWS * WINDOW_COLUMNS + x * STEP + k % SIZE];
         }
+        small += RUN * PIXEL_STRIDE;
+        large += RUN * STEP;
     }
-    return sums[0] + sums[1] + (sums[2] + sums[3]);
 }
 
-/* In each split, the first groups take a bias each, and the rest the tiles. */
+/* Where a thread's tile starts in its group's block. */
+struct tile {
+    int small, large, ky;
+};
+
+DEVICE_FUNCTION struct tile tile_of(int member)
+{
+    const struct tile tile = {member / BLOCK_LARGE % SMALL_TILES * CHANNELS, member % BLOCK_LARGE,
+                              member / (BLOCK_LARGE * SMALL_TILES) * KERNEL_ROWS};
+    return tile;
+}
+
 KERNEL weights(GLOBAL const float *RESTRICT small, GLOBAL const float *RESTRICT large,
                GLOBAL float *RESTRICT parts, struct tile_arguments a)
 {
-    SHARED float terms[TEAM_SIZE][GROUP_SIZE + 1];
-    const int team = THREAD / TEAM_SIZE, lane = THREAD % TEAM_SIZE;
-    const int job = (unsigned)GROUP % (BIASES + TILE_GROUPS),
-              split = (unsigned)GROUP / (BIASES + TILE_GROUPS);
-    const int index = (job - BIASES) * TEAMS + team;
-    const bool has_tile = job >= BIASES && index < TILES;
-    const struct tile tile = {index / (LARGE_CHANNELS * (SIZE / COLUMNS)) * CHANNELS,
-                              index / (SIZE / COLUMNS) % LARGE_CHANNELS, index % (SIZE / COLUMNS) * COLUMNS};
-    small += a.offsets[0];
-    large += a.offsets[1];
-    parts += a.offsets[2] + split * (WEIGHTS + BIASES);
+    SHARED float shared[PATCH_FLOATS > TERM_FLOATS ? PATCH_FLOATS : TERM_FLOATS] __attribute__((aligned(16)));
+    const struct side small_side = {SMALL_CHANNELS, SMALL_HEIGHT,  SMALL_WIDTH, BLOCK_SMALL,
+                                    PATCH_ROWS,     PATCH_COLUMNS, 1,           PIXEL_STRIDE};
+    const struct side large_side = {LARGE_CHANNELS, LARGE_HEIGHT,   LARGE_WIDTH,  BLOCK_LARGE,
+                                    WINDOW_ROWS,    WINDOW_COLUMNS, PLANE_STRIDE, 1};
+    const unsigned block = (unsigned)GROUP % BLOCKS, split = (unsigned)GROUP / BLOCKS;
+    const int first_small = block / LARGE_BLOCKS * BLOCK_SMALL,
+              first_large = block % LARGE_BLOCKS * BLOCK_LARGE;
+    const int row = THREAD / MEMBERS;
+    const struct tile mine = tile_of(THREAD % MEMBERS);
 
     float sums[TILE_SUMS] = {0};
-    if (job < BIASES) {
-        const long share = (a.samples * BIAS_PIXELS - 1) / (a.splits * TEAMS) + 1;
-        const long first = (split * TEAMS + team) * share, left = a.samples * BIAS_PIXELS - first;
-        sums[0] = sum_for_bias(TRANSPOSED ? large : small, job, first, first + (left < share ? left : share));
-    } else if (has_tile) {
-        const unsigned items = a.samples * (SMALL_WIDTH * BANDS), step = a.splits * TEAM_SIZE;
-        for (unsigned item = split * TEAM_SIZE + lane; item < items; item += step)
-            add_band(small, large, tile, item, sums);
+    for (unsigned patch = split; patch < a.samples * (PATCHES_DOWN * PATCHES_ACROSS);
+         patch += (unsigned)a.splits) {
+        const int x = patch % PATCHES_ACROSS * PATCH_COLUMNS,
+                  y = patch / PATCHES_ACROSS % PATCHES_DOWN * PATCH_ROWS;
+        const long sample = patch / (PATCHES_DOWN * PATCHES_ACROSS);
+        load_patch(small + a.offsets[0], shared, small_side, sample, first_small, y, x);
+        load_patch(large + a.offsets[1], shared + SMALL_FLOATS, large_side, sample, first_large,
+                   y * STEP - PADDING, x * STEP - PADDING);
+        BARRIER();
+        if (row < PATCH_ROWS)
+            add_row(shared + row * PATCH_COLUMNS * PIXEL_STRIDE + mine.small,
+                    shared + SMALL_FLOATS + mine.large * PLANE_STRIDE +
+                        (row * STEP + mine.ky) * WINDOW_COLUMNS,
+                    sums);
+        BARRIER();
     }
 
-    /* Lane i adds up the team's sums number first + i. */
+    /* The rows' sums are added up, TEAM_SIZE of each tile at a time. */
+    parts += a.offsets[2] + split * a.part_floats;
     UNROLL
     for (int first = 0; first < TILE_SUMS; first += TEAM_SIZE) {
         UNROLL
         for (int i = 0; i < TEAM_SIZE; i++)
             if (first + i < TILE_SUMS)
-                terms[i][THREAD] = sums[first + i];
+                shared[i * (GROUP_SIZE + 1) + THREAD] = sums[first + i];
         BARRIER();
-        const int k = first + lane, channel = tile.first_small + k / (SIZE * COLUMNS);
-        float total = 0;
-        if (has_tile && k < TILE_SUMS && channel < SMALL_CHANNELS) {
-            for (int i = 0; i < TEAM_SIZE; i++)
-                total += terms[lane][team * TEAM_SIZE + i];
-            parts[(((long)channel * LARGE_CHANNELS + tile.large) * SIZE + k / COLUMNS % SIZE) * SIZE +
-                  tile.first_column + k % COLUMNS] = total;
-        } else if (first == 0 && job < BIASES && THREAD == 0) {
-            for (int i = 0; i < GROUP_SIZE; i++)
-                total += terms[0][i];
-            parts[WEIGHTS + job] = total;
+        const int lane = THREAD % TEAM_SIZE, k = first + lane;
+        for (int member = THREAD / TEAM_SIZE; member < MEMBERS && k < TILE_SUMS; member += TEAMS) {
+            const struct tile tile = tile_of(member);
+            const int small_channel = first_small + tile.small + k / (KERNEL_ROWS * SIZE),
+                      large_channel = first_large + tile.large;
+            float total = 0;
+            for (int r = 0; r < PATCH_ROWS; r++)
+                total += shared[lane * (GROUP_SIZE + 1) + r * MEMBERS + member];
+            if (small_channel < SMALL_CHANNELS && large_channel < LARGE_CHANNELS)
+                parts[((small_channel * LARGE_CHANNELS + large_channel) * SIZE + tile.ky) * SIZE +
+                      k % (KERNEL_ROWS * SIZE)] = total;
         }
         BARRIER();
     }

@@ -2,7 +2,8 @@
  * A group works on one row, or on one query of one head; its threads take turns along the columns. */
 
 #define KEY_TILE 8
-#define FOR_MY_COLUMNS(j, count) for (long j = THREAD; j < (count); j += GROUP_SIZE)
+#define COLUMNS_IN_FLIGHT 8
+#define FOR_MY_COLUMNS(j, count) _Pragma("unroll 4") for (int j = THREAD; j < (count); j += GROUP_SIZE)
 
 DEVICE_FUNCTION long row_start(struct row_place place, long row)
 {
@@ -15,19 +16,24 @@ DEVICE_FUNCTION long token_start(struct token_place place, long sample, long hea
            token * place.token_stride;
 }
 
-KERNEL finish_product(GLOBAL float *out, GLOBAL const float *bias, GLOBAL const float *addend,
-                      struct finish_arguments a)
+/* A thread loads several columns before it stores any, so that the loads overlap. */
+KERNEL finish_product(GLOBAL float *RESTRICT out, GLOBAL const float *RESTRICT bias,
+                      GLOBAL const float *RESTRICT addend, struct finish_arguments a)
 {
     const long start = row_start(a.out, GROUP);
     const long addend_start = row_start(a.addend, a.addend_period ? GROUP % a.addend_period : GROUP);
-    FOR_MY_COLUMNS (j, a.columns) {
-        float value = out[start + j];
-        if (bias)
-            value += bias[a.bias.offset + j];
-        if (addend)
-            value += addend[addend_start + j];
+    for (int first = THREAD; first < a.columns; first += COLUMNS_IN_FLIGHT * GROUP_SIZE) {
+        float values[COLUMNS_IN_FLIGHT];
+        UNROLL
+        for (int i = 0, j = first; i < COLUMNS_IN_FLIGHT; i++, j += GROUP_SIZE)
+            values[i] = j < a.columns ? out[start + j] + (bias ? bias[a.bias.offset + j] : 0) +
+                                            (addend ? addend[addend_start + j] : 0)
+                                      : 0;
         /* A comparison with NaN is false, so ReLU passes it on. */
-        out[start + j] = a.relu && value < 0 ? 0 : value;
+        UNROLL
+        for (int i = 0, j = first; i < COLUMNS_IN_FLIGHT; i++, j += GROUP_SIZE)
+            if (j < a.columns)
+                out[start + j] = a.relu && values[i] < 0 ? 0 : values[i];
     }
 }
 
@@ -73,51 +79,62 @@ KERNEL normalise(GLOBAL const float *in, GLOBAL float *out, GLOBAL const float *
 }
 
 /* Takes the keys a tile at a time. `out` holds the softmax-weighted mean of the values seen so far. */
-KERNEL attend(GLOBAL const float *query, GLOBAL const float *key, GLOBAL const float *value,
-              GLOBAL float *out, struct attend_arguments a)
+KERNEL attend(GLOBAL const float *RESTRICT query, GLOBAL const float *RESTRICT key,
+              GLOBAL const float *RESTRICT value, GLOBAL float *RESTRICT out, struct attend_arguments a)
 {
-    SHARED float partial_scores[KEY_TILE][GROUP_SIZE + 1], scores[KEY_TILE];
-    const long token = GROUP % a.queries, head = GROUP / a.queries % a.heads;
-    const long sample = GROUP / a.queries / a.heads;
+    SHARED float terms[KEY_TILE][GROUP_SIZE + 1], partial_scores[GROUP_SIZE], scores[KEY_TILE];
+    const unsigned token = (unsigned)GROUP % (unsigned)a.queries,
+                   rest = (unsigned)GROUP / (unsigned)a.queries;
+    const unsigned head = rest % (unsigned)a.heads, sample = rest / (unsigned)a.heads;
+    const int key_stride = (int)a.key.token_stride, value_stride = (int)a.value.token_stride,
+              depth = (int)a.depth;
     query += token_start(a.query, sample, head, token);
     key += token_start(a.key, sample, head, 0);
     value += token_start(a.value, sample, head, 0);
     out += token_start(a.out, sample, head, token);
 
     float peak = -INFINITY, total = 0;
-    for (long first = 0; first < a.keys; first += KEY_TILE) {
-        const int count = a.keys - first < KEY_TILE ? (int)(a.keys - first) : KEY_TILE;
-        for (int i = 0; i < count; i++) {
-            float sum = 0;
-            FOR_MY_COLUMNS (j, first + i < a.first_key_zero ? 0 : a.depth)
-                sum += query[j] * key[(first + i) * a.key.token_stride + j];
-            partial_scores[i][THREAD] = sum;
+    for (int first = 0; first < a.keys; first += KEY_TILE) {
+        const int count = min((int)a.keys - first, KEY_TILE), skipped = first == 0 && a.first_key_zero;
+        float sums[KEY_TILE] = {0}, weights[KEY_TILE], score = 0;
+        FOR_MY_COLUMNS (j, depth) {
+            UNROLL
+            for (int i = 0; i < KEY_TILE; i++)
+                sums[i] += i >= skipped && i < count ? query[j] * key[(first + i) * key_stride + j] : 0;
         }
+        UNROLL
+        for (int i = 0; i < KEY_TILE; i++)
+            terms[i][THREAD] = sums[i];
         BARRIER();
-        if (THREAD < count) {
-            float sum = 0;
-            for (int i = 0; i < GROUP_SIZE; i++)
-                sum += partial_scores[THREAD][i];
-            scores[THREAD] = sum * a.scale;
+        for (int i = 0; i < KEY_TILE; i++)
+            score += terms[THREAD % KEY_TILE][THREAD / KEY_TILE * KEY_TILE + i];
+        partial_scores[THREAD] = score;
+        BARRIER();
+        if (THREAD < KEY_TILE) {
+            for (int i = KEY_TILE; i < GROUP_SIZE; i += KEY_TILE)
+                score += partial_scores[THREAD + i];
+            scores[THREAD] = THREAD < count ? score * a.scale : -INFINITY;
         }
         BARRIER();
 
-        float new_peak = peak, weights[KEY_TILE];
-        for (int i = 0; i < count; i++)
+        float new_peak = peak;
+        for (int i = 0; i < KEY_TILE; i++)
             new_peak = fmax(new_peak, scores[i]);
         const float earlier = total * exp(peak - new_peak);
         peak = new_peak;
         total = earlier;
+        UNROLL
         for (int i = 0; i < KEY_TILE; i++) {
-            weights[i] = i < count ? exp(scores[i] - peak) : 0;
+            weights[i] = exp(scores[i] - peak);
             total += weights[i];
         }
-        FOR_MY_COLUMNS (j, a.depth) {
+        const float scale = 1 / total;
+        FOR_MY_COLUMNS (j, depth) {
             float sum = first > 0 ? earlier * out[j] : 0;
+            UNROLL
             for (int i = 0; i < KEY_TILE; i++)
-                if (i < count)
-                    sum += weights[i] * value[(first + i) * a.value.token_stride + j];
-            out[j] = sum / total;
+                sum += i < count ? weights[i] * value[(first + i) * value_stride + j] : 0;
+            out[j] = sum * scale;
         }
     }
 }
