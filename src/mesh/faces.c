@@ -30,6 +30,7 @@ static inline void enter(struct pairing *pairing, const int32_t corners[4], int3
 {
     const int count = 2 + (corners[2] >= 0) + (corners[3] >= 0);
     int lowest = 0;
+#pragma GCC unroll 3
     for (int i = 1; i < 4; i++)
         lowest = (uint32_t)corners[i] < (uint32_t)corners[lowest] ? i : lowest;
     const int64_t place = pairing->bucket_end[corners[lowest]]++;
@@ -122,6 +123,9 @@ static yoke_status pair_bucket(const struct pairing *pairing, const struct entry
     const int bits = table_bits(count);
     const uint64_t mask = ((uint64_t)1 << bits) - 1;
     memset(pairing->table, 0, (mask + 1) * sizeof *pairing->table);
+    for (const struct entry *entry = entries; entry < entries + count; entry++)
+        if (entry->item >= 0)
+            __builtin_prefetch(mate_of(pairing->draft->mesh, entry->item), 1);
     for (const struct entry *entry = entries; entry < entries + count; entry++) {
         const uint64_t key = ((uint64_t)entry->next + 0x632be5ab) * ((uint64_t)entry->previous + 0x632be5ab);
         uint64_t slot = key * 0x9e3779b97f4a7c15 >> (64 - bits);
@@ -175,9 +179,7 @@ static void count_faces(const struct draft *draft)
 static inline void set_face(yoke_mesh *mesh, int64_t face, int64_t cell, int side, int32_t neighbour)
 {
     side_corners(mesh, cell, side, mesh->face_corners[face]);
-    const struct side measured = measure_side(mesh, mesh->face_corners[face]);
-    memcpy(mesh->face_area[face], measured.area, sizeof measured.area);
-    memcpy(mesh->face_centroid[face], measured.centroid, sizeof measured.centroid);
+    measure_side(mesh, mesh->face_corners[face], mesh->face_area[face], mesh->face_centroid[face]);
     mesh->face_owner[face] = cell;
     mesh->face_neighbour[face] = neighbour;
 }

@@ -19,8 +19,7 @@ static void assess_face(const yoke_mesh *mesh, int64_t face, yoke_mesh_quality *
     subtract(mesh->face_centroid[face], mesh->cell_centroid[owner], to_face);
     const double across = dot(span, area), length = norm(span), reach = dot(to_face, area) / across;
     const double cosine = across / (length * norm(area));
-    for (int axis = 0; axis < 3; axis++)
-        miss[axis] = to_face[axis] - reach * span[axis];
+    subtract(to_face, (double[]){reach * span[0], reach * span[1], reach * span[2]}, miss);
     record(&quality->non_orthogonality, cosine < 1 - 1e-15 ? acos(cosine) * (180 / M_PI) : 0,
            mesh->inner_faces, owner);
     record(&quality->skewness, norm(miss) / length, mesh->inner_faces, owner);

@@ -26,22 +26,9 @@ const char *yoke_cell_shape_name(yoke_cell_shape shape)
     return (unsigned)shape < YOKE_CELL_SHAPES ? shapes[shape].name : NULL;
 }
 
-/* area = (b - a) x (d - c) / 2 */
-static inline void half_cross(const double *a, const double *b, const double *c, const double *d,
-                              double area[3])
-{
-    double u[3], v[3];
-    subtract(b, a, u);
-    subtract(d, c, v);
-    area[0] = (u[1] * v[2] - u[2] * v[1]) / 2;
-    area[1] = (u[2] * v[0] - u[0] * v[2]) / 2;
-    area[2] = (u[0] * v[1] - u[1] * v[0]) / 2;
-}
-
 /* It may be warped. The centroid is the mean of those from its two cuts into triangles, so it is the same
  * whichever corner comes first. */
-static inline struct side measure_quadrangle(const double *a, const double *b, const double *c,
-                                             const double *d)
+struct side measure_quadrangle(const double *a, const double *b, const double *c, const double *d)
 {
     struct side side;
     double without_d[3], without_c[3];
@@ -57,28 +44,13 @@ static inline struct side measure_quadrangle(const double *a, const double *b, c
     return side;
 }
 
-struct side measure_side(const yoke_mesh *mesh, const int32_t corners[4])
-{
-    const double *a = mesh->point[corners[0]], *b = mesh->point[corners[1]];
-    if (corners[2] < 0)
-        return (struct side){{b[1] - a[1], a[0] - b[0], 0}, {(a[0] + b[0]) / 2, (a[1] + b[1]) / 2, 0}};
-    const double *c = mesh->point[corners[2]];
-    if (corners[3] >= 0)
-        return measure_quadrangle(a, b, c, mesh->point[corners[3]]);
-    struct side side;
-    half_cross(a, b, a, c, side.area);
-    for (int axis = 0; axis < 3; axis++)
-        side.centroid[axis] = (a[axis] + b[axis] + c[axis]) * (1.0 / 3);
-    return side;
-}
-
 int measure_sides(const yoke_mesh *mesh, int64_t cell, struct side sides[MAX_SIDES])
 {
     const int count = shapes[mesh->cell_shape[cell]].sides;
     for (int side = 0; side < count; side++) {
         int32_t corners[4];
         side_corners(mesh, cell, side, corners);
-        sides[side] = measure_side(mesh, corners);
+        measure_side(mesh, corners, sides[side].area, sides[side].centroid);
     }
     return count;
 }
