@@ -67,8 +67,6 @@ static yoke_status parse_one(char *text, struct formula *formula)
 {
     char *end;
     *formula = (struct formula){.given = true, .constant = strtod(text, &end)};
-    for (char *power = strstr(text, "**"); power; power = strstr(power, "**"))
-        memcpy(power, "^ ", 2); // NOLINT(bugprone-not-null-terminated-result): inside the text
     if (has_lone_equals(text))
         return YOKE_FAIL(YOKE_ERROR_INPUT, "'%.200s' has an '='; a comparison is '=='", text);
     if (end == text || *end)
@@ -121,11 +119,24 @@ static yoke_status parse_parts(char *text, int least, int most, struct formula *
     return YOKE_OK;
 }
 
+/* Python's power, and the space and minus of text pasted from a page. */
+static void respell(char *text)
+{
+    static const char *const spellings[][2] = {{"**", "^"}, {"\u00a0", " "}, {"\u2212", "-"}};
+    for (int i = 0; i < 3; i++)
+        for (char *found = text; (found = strstr(found, spellings[i][0]));) {
+            const char *rest = found + strlen(spellings[i][0]);
+            *found++ = *spellings[i][1];
+            memmove(found, rest, strlen(rest) + 1);
+        }
+}
+
 yoke_status formulas_parse(const char *text, int least, int most, struct formula *formulas)
 {
     char *copy = strdup(text);
     if (!copy)
         return YOKE_FAIL(YOKE_ERROR_SYSTEM, "out of memory");
+    respell(copy);
     const yoke_status status = parse_parts(without_brackets(copy), least, most, formulas);
     free(copy);
     return status;

@@ -24,8 +24,8 @@ enum key_range { ANY_VALUE, NOT_NEGATIVE, POSITIVE, BELOW_ONE };
 struct key {
     const char *section, *name;
     enum key_type type;
-    size_t offset;
     enum key_range range;
+    size_t offset;
     const char *const *choices; /* ends with NULL */
     unsigned boundary_types;    /* as bits: those that take the key */
 };

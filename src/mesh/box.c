@@ -55,7 +55,7 @@ static yoke_status add_points(yoke_mesh *mesh, const yoke_box *box, const int64_
     if (!RESIZE(mesh->point, mesh->points))
         return NO_MEMORY_FOR_MESH;
     mesh->point[0][2] = 0;
-    for (int axis = 0; axis < mesh->dimensions; axis++)
+    for (int axis = 0; axis < 3 && box->cells[axis]; axis++)
         place_planes(box, axis, mesh->point, stride[axis]);
     for (int64_t k = 0, point = 0; k <= box->cells[2]; k++)
         for (int64_t j = 0; j <= box->cells[1]; j++)

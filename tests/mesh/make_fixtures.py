@@ -1,4 +1,4 @@
-"""Writes the meshes in data/ with Gmsh's Python module: one mixed solid in each format, and a periodic square."""
+"""Writes the meshes in data/ with Gmsh's Python module: a mixed solid and a periodic rectangle."""
 
 from pathlib import Path
 
