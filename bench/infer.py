@@ -82,19 +82,20 @@ def compare(case: Case, peers: dict[str, Peer], samples: int, turns: int, device
 
 
 def time_yoke(case: Case, inputs: np.ndarray, devices: str, rough_seconds: float) -> float:
-    repeat = max(7, int(2 * SECONDS_A_TURN / rough_seconds))
+    repeat = max(11, int(2 * SECONDS_A_TURN / rough_seconds))
     return float(case.forecast(inputs, "--devices", devices, "--repeat", repeat)[1]["seconds"])
 
 
 def print_hybrid(case: Case, gpu_rates: dict[int, float]) -> None:
     """Eq. 14 of the inference paper: at best, the two sides' rates add up."""
     cpu_rate = 1024 / time_yoke(case, case.inputs(1024), "cpu", 1)
+    top_rate = max(gpu_rates.values())
     print(f"\nThe cores alone do {cpu_rate:.0f} samples/s.\n")
     print("| Samples | CPUs + GPU | × the GPU alone | Eq. 14 |\n|--:|--:|--:|--:|")
     for samples, gpu_rate in gpu_rates.items():
         rate = samples / time_yoke(case, case.inputs(samples), "cpu,cuda", samples / gpu_rate)
         print(
-            f"| {samples} | {rate:.1f} | {rate / gpu_rate:.3f} | {1 + cpu_rate / gpu_rate:.3f} |", flush=True
+            f"| {samples} | {rate:.1f} | {rate / gpu_rate:.3f} | {1 + cpu_rate / top_rate:.3f} |", flush=True
         )
 
 

@@ -33,6 +33,7 @@ struct worker {
     struct flight flights[MAX_FLIGHTS];
     int flight_count;
     double busy_until, finished_at;
+    double polled_at, idle_since;
     bool is_asleep;
 } __attribute__((aligned(64)));
 

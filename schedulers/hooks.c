@@ -12,6 +12,9 @@
 
 /* How often idle workers look again at tasks that they have refused, in case the owner has stalled. */
 static const double refusal_seconds = 1e-4;
+/* Beside an accelerator, a core that has been idle for so long naps between its looks. */
+static const double idle_seconds = 1e-3;
+static const float nap_microseconds = 100;
 
 /* Workers are chosen under the lock and woken after it. */
 struct alarms {
@@ -253,12 +256,26 @@ static void end_unreported_task(struct context *context, int worker)
     engine_unlock();
 }
 
-struct starpu_task *hooks_pop(unsigned id)
+/* A core that polls slows the thread that feeds an accelerator, if the two are hyperthreads of one core. The
+ * first core stays awake: it may be the program's own thread, and it takes a lone task at once. */
+static void nap_when_idle(struct worker *self, int worker)
 {
-    struct context *context = context_of(id);
-    const int worker = starpu_worker_get_id();
-    if (!context || worker < 0)
-        return NULL;
+    if (starpu_worker_get_type(worker) != STARPU_CPU_WORKER || starpu_worker_get_devid(worker) == 0)
+        return;
+    const double now = now_seconds();
+    if (now - self->polled_at > idle_seconds) /* it has been working, or paused */
+        self->idle_since = now;
+    self->polled_at = now;
+    if (now - self->idle_since < idle_seconds)
+        return;
+    starpu_worker_relax_on();
+    starpu_usleep(nap_microseconds);
+    starpu_worker_relax_off();
+    self->polled_at = now_seconds();
+}
+
+static struct starpu_task *pop(struct context *context, int worker, unsigned id)
+{
     if (context->workers[worker].flight_count > 0 && starpu_worker_get_type(worker) == STARPU_CPU_WORKER)
         end_unreported_task(context, worker);
     if (engine.workers_sleep)
@@ -280,6 +297,20 @@ struct starpu_task *hooks_pop(unsigned id)
     starpu_worker_can_execute_task_first_impl(worker, task, &implementation);
     starpu_task_set_implementation(task, implementation);
     return hand_down(task, worker, id) ? NULL : task;
+}
+
+struct starpu_task *hooks_pop(unsigned id)
+{
+    struct context *context = context_of(id);
+    const int worker = starpu_worker_get_id();
+    if (!context || worker < 0)
+        return NULL;
+    struct starpu_task *task = pop(context, worker, id);
+    if (task)
+        context->workers[worker].polled_at = -INFINITY;
+    else if (context->has_choice && !engine.workers_sleep)
+        nap_when_idle(&context->workers[worker], worker);
+    return task;
 }
 
 /* The latest, since a task's memory may have been that of an internal one, which never reported its end. */

@@ -17,6 +17,7 @@ from matrices import System, grid_laplacian, lattice_tetrahedra
 from runs import Report, duration, in_turns, median, print_table, run_yoke
 
 BURST = 100
+DEVICES = ("cuda", "cpu,cuda", "cpu")
 CUDA_R_64F = 1
 CSR_ALGORITHMS = (2, 3)  # CUSPARSE_SPMV_CSR_ALG1 and _ALG2
 SYSTEMS = {
@@ -85,13 +86,14 @@ def compare(system: System, turns: int) -> None:
         ("CG + Jacobi; CuPy", "jacobi", "solve_seconds", cupy_solve),
         ("CG + multigrid", "amg", "solve_seconds", None),
     ):
-        contenders = {name: partial(run_yoke, system, work, devices=name) for name in ("cuda", "cpu,cuda")}
+        contenders = {name: partial(run_yoke, system, work, devices=name) for name in DEVICES}
+        contenders["cuda"]()  # compiles its kernels, as the peer does before it is timed
         reports = in_turns(contenders | ({"peer": partial(peer, system)} if peer else {}), turns)
-        alone, both = median(reports["cuda"], key), median(reports["cpu,cuda"], key)
+        alone, both, cores = (median(reports[name], key) for name in DEVICES)
         theirs = median(reports["peer"], key) if peer else None
         against = [duration(theirs), f"{theirs / alone:.2f}"] if theirs else ["", ""]
-        rows.append([title, duration(alone), duration(both), *against])
-    heads = ["Work; peer", "Yoke, GPU", "Yoke, CPUs + GPU", "Peer", "× the peer"]
+        rows.append([title, duration(alone), duration(both), duration(cores), *against])
+    heads = ["Work; peer", "Yoke, GPU", "CPUs + GPU", "CPUs", "Peer", "× the peer"]
     print_table(f"{system.title}, {system.rows} rows", heads, rows)
 
 

@@ -256,6 +256,10 @@ static void blocks_move_between_devices_during_a_solve(void **state)
 {
     (void)state;
     start_runtime("cpu,opencl", "hybrid-tabu", 0);
+    int count;
+    const yoke_worker *workers = yoke_runtime_workers(runtime, &count);
+    if (!workers[count - 1].emulated)
+        skip_because("a real accelerator would not share so small a matrix");
     struct system system =
         set_up(grid_problem((struct grid){.edge = 50}),
                (yoke_solver_options){.preconditioner = YOKE_JACOBI, .matrix.partition = true});
