@@ -6,6 +6,8 @@
 /* So many threads read neighbouring pixels. A group is several such teams. */
 #define TEAM_SIZE 32
 #define TEAMS (CONV_GROUP_SIZE / TEAM_SIZE)
+/* For loads of four floats, which the compiler also uses for the last few. */
+#define SHARED_FLOATS(name, count) SHARED float name[((count) + 3) / 4 * 4] __attribute__((aligned(16)))
 #define MAX_PICKS 64
 /* The groups that share a sample in the element-wise kernels. */
 #define SAMPLE_GROUPS 16

@@ -49,7 +49,7 @@ DEVICE_FUNCTION void add_column(const float *column, SHARED_POINTER const float 
 KERNEL sweep(GLOBAL const float *RESTRICT in, GLOBAL const float *RESTRICT packed,
              GLOBAL const float *RESTRICT extra, GLOBAL float *RESTRICT out, struct tile_arguments a)
 {
-    SHARED float weights[STAGED * INPUT_WEIGHTS] __attribute__((aligned(16)));
+    SHARED_FLOATS(weights, STAGED * INPUT_WEIGHTS);
     const unsigned variant = (unsigned)GROUP % VARIANTS,
                    item = (unsigned)GROUP / VARIANTS * GROUP_SIZE + THREAD;
     const int x = item % PHASE_WIDTH, y = item / PHASE_WIDTH % BANDS * ROWS;

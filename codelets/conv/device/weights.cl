@@ -97,7 +97,7 @@ DEVICE_FUNCTION struct tile tile_of(int member)
 KERNEL weights(GLOBAL const float *RESTRICT small, GLOBAL const float *RESTRICT large,
                GLOBAL float *RESTRICT parts, struct tile_arguments a)
 {
-    SHARED float shared[PATCH_FLOATS > TERM_FLOATS ? PATCH_FLOATS : TERM_FLOATS] __attribute__((aligned(16)));
+    SHARED_FLOATS(shared, PATCH_FLOATS > TERM_FLOATS ? PATCH_FLOATS : TERM_FLOATS);
     const struct side small_side = {SMALL_CHANNELS, SMALL_HEIGHT,  SMALL_WIDTH, BLOCK_SMALL,
                                     PATCH_ROWS,     PATCH_COLUMNS, 1,           PIXEL_STRIDE};
     const struct side large_side = {LARGE_CHANNELS, LARGE_HEIGHT,   LARGE_WIDTH,  BLOCK_LARGE,
