@@ -4,23 +4,17 @@
 #include "src/io/text.h"
 
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
-enum { LEAST_BYTES_PER_CELL = 200, HUGE_PAGE = 2 << 20 };
+enum { LEAST_BYTES_PER_CELL = 200 };
 
 bool resize_array(void *array, int64_t count, size_t element_bytes)
 {
-    char *elements;
+    void *elements;
     memcpy(&elements, array, sizeof elements);
     if (!(elements = reallocarray(elements, count ? count : 1, element_bytes)))
         return false;
     memcpy(array, &elements, sizeof elements);
-    /* Faults on small pages would take a third of the time of reading a mesh. The range is whole pages around
-     * the array, since splitting its mapping would make the next realloc copy it. */
-    const size_t bytes = count * element_bytes, lead = (uintptr_t)elements % sysconf(_SC_PAGESIZE);
-    if (bytes >= 2 * HUGE_PAGE)
-        madvise(elements - lead, lead + bytes, MADV_HUGEPAGE);
     return true;
 }
 
