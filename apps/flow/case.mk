@@ -11,3 +11,4 @@ apps_flow_libcase_la_LIBADD = $(CASE_LIBS) -lm
 apps_yoke_LDADD += apps/flow/libcase.la
 EXTRA_DIST += examples/flow/cavity.geo examples/flow/cavity.msh examples/flow/cube.geo examples/flow/cube.msh \
 	examples/flow/cylinder.geo examples/flow/cylinder.msh examples/flow/make_meshes.py
+EXTRA_DIST += bench/flow.py bench/flow_foam.py bench/requirements-flow.txt
