@@ -1,16 +1,16 @@
 // The channel of Schaefer and Turek (1996): 2.2 by 0.41, with a cylinder of diameter 0.1 at (0.2, 0.2).
 // Blocks of quadrangles, with a ring around the cylinder. `-setnumber refine 2` halves the cells.
 DefineConstant[refine = 1];
-around = Round(28 * refine); // cells on a quarter of the cylinder
-radial = Round(20 * refine);
+around = Round(40 * refine); // cells on a quarter of the cylinder
+radial = Round(18 * refine);
 r = 0.05 / Sqrt(2);
 
 // A grid of 4 by 4 points, numbered 1 + i + 4 j. Its middle block holds the ring.
 xs[] = {0, 0.1, 0.3, 2.2};
 ys[] = {0, 0.1, 0.3, 0.41};
-along[] = {Round(11 * refine), around, Round(125 * refine)};
+along[] = {Round(20 * refine), around, Round(70 * refine)};
 across[] = {Round(14 * refine), around, Round(15 * refine)};
-growth[] = {1, 1, 1.0115 ^ (1 / refine)};
+growth[] = {1, 1, 1.038 ^ (1 / refine)};
 rise[] = {1.03 ^ (1 / refine), 1, 1.03 ^ (-1 / refine)};
 For j In {0:3}
   For i In {0:3}
@@ -50,7 +50,7 @@ For k In {0:3}
   Plane Surface(41 + k) = {41 + k};
 EndFor
 Transfinite Curve{41:44} = around + 1;
-Transfinite Curve{51:54} = radial + 1 Using Progression 1.075 ^ (1 / refine);
+Transfinite Curve{51:54} = radial + 1 Using Progression 1.07 ^ (1 / refine);
 Transfinite Surface{:};
 Recombine Surface{:};
 
