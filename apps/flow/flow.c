@@ -11,8 +11,10 @@ YOKE_KERNEL(extrapolate_outlets, "wrrr", 0, YOKE_SUM, const double flux = c[0] *
             v[0] = v[3] != 0 ? fabs(flux) : flux;);
 YOKE_KERNEL(last_flux_term, "u", 1, YOKE_SUM, v[0] += ax; out[0] = v[0] * v[0];);
 YOKE_KERNEL(squares, "r", 1, YOKE_SUM, out[0] = v[0] * v[0];);
-YOKE_KERNEL(correct_flux, "uw", 0, YOKE_SUM, v[0] -= ax; v[1] = fabs(v[0]););
-YOKE_KERNEL(magnitude, "wr", 0, YOKE_SUM, v[0] = fabs(v[1]););
+/* The most that the flux can be when it is extrapolated into the next step, even if that is a longer one. */
+#define REACH(flux, previous) (fabs(flux) + 0.65 * fabs((flux) - (previous)))
+YOKE_KERNEL(correct_flux, "uwr", 0, YOKE_SUM, v[0] -= ax; v[1] = REACH(v[0], v[2]););
+YOKE_KERNEL(flux_reach, "rwr", 0, YOKE_SUM, v[1] = REACH(v[0], v[2]););
 YOKE_KERNEL(add_multiple, "ur", 0, YOKE_SUM, v[0] += c[0] * v[1];);
 /* The velocity gets the change of the push. */
 YOKE_KERNEL(correct_velocity, "uur", 0, YOKE_SUM, const double push = v[2] - ax; v[0] += c[0] * (push - v[1]);
@@ -117,7 +119,7 @@ static yoke_status submit_momentum(struct flow *flow, const struct polynomial *p
     return transport_advance(&flow->momentum, sources, polynomial, step);
 }
 
-/* flux = the interpolated velocity - step roughness p, made to conserve mass; face_work = its magnitude. */
+/* flux = the interpolated velocity - step roughness p, made to conserve mass; face_work = its reach. */
 static yoke_status project_flux(struct flow *flow, double step)
 {
     struct algebra *algebra = &flow->algebra;
@@ -135,9 +137,8 @@ static yoke_status project_flux(struct flow *flow, double step)
     YOKE_TRY(RUN(algebra, *(last ? &last_flux_term : &squares), .vectors = {flux},
                  .result = flow->flux_squares, .matrix = last, .x = flow->momentum.field[0]));
     YOKE_TRY(poisson_solve(&coupling->poisson, flux, flow->flux_squares));
-    if (!coupling->correction)
-        return RUN(algebra, magnitude, .vectors = {flow->face_work, flux});
-    return RUN(algebra, correct_flux, .vectors = {flux, flow->face_work}, .matrix = coupling->correction,
+    return RUN(algebra, *(coupling->correction ? &correct_flux : &flux_reach),
+               .vectors = {flux, flow->face_work, flow->previous_flux}, .matrix = coupling->correction,
                .x = coupling->poisson.solution);
 }
 
@@ -188,12 +189,17 @@ yoke_status flow_step(struct flow *flow, double stop)
     return yoke_space_rebalance(flow->domain.cells);
 }
 
+static yoke_status prepare_first_step(struct flow *flow)
+{
+    YOKE_TRY(submit_push(flow));
+    YOKE_TRY(RUN(&flow->algebra, flux_reach, .vectors = {flow->flux, flow->face_work, flow->previous_flux}));
+    return pace_measure(flow);
+}
+
 yoke_status flow_resume(struct flow *flow)
 {
     YOKE_TRY(forcing_update(flow, flow->clock.time, flow->clock.time));
-    YOKE_TRY(submit_push(flow));
-    YOKE_TRY(RUN(&flow->algebra, magnitude, .vectors = {flow->face_work, flow->flux}));
-    return pace_measure(flow);
+    return prepare_first_step(flow);
 }
 
 static yoke_status project_start(struct flow *flow)
@@ -241,8 +247,8 @@ yoke_status flow_start(struct flow *flow)
     YOKE_TRY(forcing_update(flow, 0, 0));
     for (int pass = 0; pass < passes; pass++)
         YOKE_TRY(project_start(flow));
-    YOKE_TRY(submit_push(flow));
-    YOKE_TRY(pace_measure(flow));
+    YOKE_TRY(yoke_vector_copy(flow->flux, flow->previous_flux));
+    YOKE_TRY(prepare_first_step(flow));
 
     const double step = pace_first(flow);
     __attribute__((cleanup(algebra_free))) struct algebra temporary = {.runtime = flow->algebra.runtime};

@@ -73,7 +73,7 @@ yoke_status set_from_formula(struct flow *flow, const struct formula *formula, d
                              yoke_vector *field);
 
 yoke_status pace_create(struct flow *flow);
-/* Finds the rates, and fails if the flow has blown up. face_work holds the fluxes' magnitudes. */
+/* Finds the rates, and fails if the flow has blown up. face_work bounds the next step's fluxes. */
 yoke_status pace_measure(struct flow *flow);
 /* A short step, that is safe whatever the case asks for. */
 double pace_first(const struct flow *flow);

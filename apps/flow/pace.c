@@ -5,12 +5,15 @@
 
 #define DEFAULT_COURANT 2.0
 /* The step is held while it lies in this band below the limit, as a steady one makes the pressure easier to
- * foresee. The fluxes are extrapolated, so it stays a little clear of the limit. */
+ * foresee. */
 #define LEAST_SHARE 0.85
 #define CHOSEN_SHARE 0.92
 #define MOST_SHARE 0.98
-#define FIRST_SHARE 0.1
+#define FIRST_SHARE 0.5
 #define MAX_GROWTH 1.3
+/* For convection's correction on skewed faces. It is measured: the strict bound is three times the largest
+ * eigenvalue. The tests hold it against the power method. */
+#define CORRECTION_ALLOWANCE 0.6
 /* Stability says nothing of how fast a formula changes. */
 #define MIN_FORCED_STEPS 1000
 
@@ -25,14 +28,15 @@ YOKE_KERNEL(extremes, "r", 2, YOKE_MAX, out[0] = v[0]; out[1] = -v[0];);
 /* Gershgorin's bound for V^1/2 C V^-1/2. Among cells of one size it is the usual Courant number. */
 static double turnover_row(const void *context, int64_t cell, struct rows *rows)
 {
-    const yoke_mesh *mesh = context;
+    const struct flow *flow = context;
+    const yoke_mesh *mesh = flow->domain.mesh;
+    const double *corrections = flow->momentum.corrections;
     FOR_FACES(mesh, cell, face)
     {
         const int64_t other = across(mesh, face, cell);
-        rows_add(rows, face,
-                 other == cell
-                     ? 0
-                     : 0.5 / sqrt(mesh->cell_volume[cell] * mesh->cell_volume[other < 0 ? cell : other]));
+        const double volume = sqrt(mesh->cell_volume[cell] * mesh->cell_volume[other < 0 ? cell : other]);
+        const double weight = 0.5 + (corrections ? CORRECTION_ALLOWANCE * corrections[face] : 0);
+        rows_add(rows, face, other == cell ? 0 : weight / volume);
     }
     return KEEP_ZEROS;
 }
@@ -52,7 +56,7 @@ yoke_status pace_create(struct flow *flow)
     flow->slowest_decay = fmax(flow->momentum.diffusivity, flow->heat.diffusivity) * domain->dimensions *
                           pow(2 * M_PI / sizes[1], 2);
     YOKE_TRY(new_scalars(&flow->algebra, 3, flow->largest));
-    return matrix_make(&flow->algebra, domain->cells, domain->faces, turnover_row, mesh, &flow->turnover);
+    return matrix_make(&flow->algebra, domain->cells, domain->faces, turnover_row, flow, &flow->turnover);
 }
 
 static yoke_status report_blow_up(struct flow *flow, const char *quantity, yoke_vector *field)
@@ -135,7 +139,8 @@ static double longest_step(const struct flow *flow)
 
 double pace_first(const struct flow *flow)
 {
-    return FIRST_SHARE * longest_step(flow);
+    const double fixed = flow->domain.settings->time.step;
+    return fmin(FIRST_SHARE * longest_step(flow), fixed > 0 ? fixed : INFINITY);
 }
 
 double pace_choose(struct flow *flow, double stop)

@@ -3,6 +3,9 @@
 
 /* A face whose centroid is nearer than this share of its span to the span's middle needs no correction. */
 #define MIN_SKEW 0.03
+/* On flat cells and slivers the correction would be mostly noise, and shorten the step. This limits the sum
+ * of its weights, in which a small cell counts for more. */
+#define MAX_CORRECTION 0.5
 /* The correction's gradient knows nothing of the boundary, which only steadies it. */
 #define BOUNDARY_WEIGHT 0.05
 
@@ -33,8 +36,16 @@ static double skew_row(const void *context, int64_t face, struct rows *rows)
     for (int axis = 0; axis < 3; axis++)
         offset[axis] = mesh->face_centroid[face][axis] - mesh->cell_centroid[mesh->face_owner[face]][axis] -
                        span[axis] / 2;
-    if (face < mesh->inner_faces && length(offset) > MIN_SKEW * length(span))
-        add_face_gradient(fit, face, offset, 1, rows);
+    if (face >= mesh->inner_faces || length(offset) < MIN_SKEW * length(span))
+        return 1;
+    add_face_gradient(fit, face, offset, 1, rows);
+    const double volume =
+        fmax(mesh->cell_volume[mesh->face_owner[face]], mesh->cell_volume[mesh->face_neighbour[face]]);
+    double size = 0;
+    for (int32_t k = rows->starts[face]; k < rows->entries; k++)
+        size += fabs(rows->values[k]) * sqrt(fmax(1, volume / mesh->cell_volume[rows->columns[k]]));
+    for (int32_t k = rows->starts[face]; size > MAX_CORRECTION && k < rows->entries; k++)
+        rows->values[k] *= MAX_CORRECTION / size;
     return 1;
 }
 
@@ -198,6 +209,10 @@ yoke_status transport_create(struct transport *transport)
         struct fit inner;
         YOKE_TRY(fit_create(domain, NOTHING_KNOWN, BOUNDARY_WEIGHT, &inner));
         YOKE_TRY(rows_make(algebra, domain->mesh->faces, skew_row, &inner, &skew));
+        YOKE_TRY(NEW_ARRAY(algebra, transport->corrections, skew.count));
+        for (int32_t face = 0; face < skew.count; face++)
+            for (int32_t k = skew.starts[face]; k < skew.starts[face + 1]; k++)
+                transport->corrections[face] += fabs(skew.values[k]);
     }
     YOKE_TRY(make_matrix(transport, &assembly, &pattern));
     for (int64_t cell = 0; cell < domain->mesh->cells; cell++)

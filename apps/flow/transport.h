@@ -14,6 +14,9 @@ struct transport {
     double eddy_factor; /* the diffusivity that WALE's rate gives in a cell of unit width; 0 without it */
     double stiffness;   /* bounds the eigenvalues of its diffusion, but for the eddies' part */
 
+    double
+        *corrections; /* the sum of each face's weights in convection's correction; NULL if there is none */
+
     yoke_matrix *matrix;                /* A, but for the mirrors */
     yoke_vector *values, *fixed_values; /* its values, and their diffusive part */
     yoke_matrix *convection, *mixing;   /* fluxes -> values, and WALE's rates -> values */
