@@ -155,6 +155,13 @@ static yoke_status submit_correction(struct flow *flow, double step)
     return YOKE_OK;
 }
 
+static void swap_fluxes(struct flow *flow)
+{
+    yoke_vector *other = flow->previous_flux;
+    flow->previous_flux = flow->flux;
+    flow->flux = other;
+}
+
 static yoke_status advance(struct flow *flow, double step)
 {
     const struct polynomial *polynomial =
@@ -168,9 +175,7 @@ static yoke_status advance(struct flow *flow, double step)
     if (flow->heat.components)
         YOKE_TRY(submit_heat(flow, polynomial, step));
     YOKE_TRY(submit_momentum(flow, polynomial, step));
-    yoke_vector *spent = flow->previous_flux;
-    flow->previous_flux = flow->flux;
-    flow->flux = spent;
+    swap_fluxes(flow);
     YOKE_TRY(project_flux(flow, step));
     return submit_correction(flow, step);
 }
@@ -213,7 +218,8 @@ static yoke_status project_start(struct flow *flow)
     return YOKE_OK;
 }
 
-/* Takes the first step again and again, keeping only its pressure. */
+/* Takes the first step again and again, keeping only its pressure, and its fluxes' trend as if from a step
+ * before. */
 static yoke_status find_first_pressure(struct flow *flow, int passes, double step, struct algebra *temporary)
 {
     yoke_vector *fields[] = {flow->momentum.field[0], flow->momentum.field[1], flow->momentum.field[2],
@@ -226,7 +232,9 @@ static yoke_status find_first_pressure(struct flow *flow, int passes, double ste
         }
     for (int pass = 0; pass < passes; pass++) {
         YOKE_TRY(advance(flow, step));
-        YOKE_TRY(yoke_vector_copy(flow->previous_flux, flow->flux));
+        swap_fluxes(flow);
+        YOKE_TRY(yoke_vector_axpby(2, flow->flux, -1, flow->previous_flux));
+        flow->clock.step = step;
         for (int i = 0; i < 4; i++)
             if (fields[i])
                 YOKE_TRY(yoke_vector_copy(copies[i], fields[i]));
@@ -253,5 +261,5 @@ yoke_status flow_start(struct flow *flow)
     const double step = pace_first(flow);
     __attribute__((cleanup(algebra_free))) struct algebra temporary = {.runtime = flow->algebra.runtime};
     YOKE_TRY(find_first_pressure(flow, passes, step, &temporary));
-    return flow->forcing.varies_in_time ? forcing_update(flow, 0, 0) : YOKE_OK;
+    return flow->forcing.varies_in_time ? flow_resume(flow) : prepare_first_step(flow);
 }

@@ -133,10 +133,12 @@ static void the_courant_number_bounds_convections_eigenvalues(void **state)
     (void)state;
     write_cube(6);
     write_irregular_mesh("square.msh", (yoke_box){{12, 12}, .size = {2 * M_PI, 2 * M_PI}}, 0);
-    const char *cases[] = {TETRAHEDRA VORTEX_3D, TETRAHEDRA "[initial]\nvelocity = 1 0.3 -0.5\n",
+    write_irregular_mesh("flat.msh", (yoke_box){{6, 6, 6}, .size = {1, 0.1, 1}}, 0);
+    const char *cases[] = {"[mesh]\nfile = flat.msh\n" ALL_PERIODIC "[initial]\nvelocity = 1 0 0.4\n",
+                           TETRAHEDRA VORTEX_3D, TETRAHEDRA "[initial]\nvelocity = 1 0.3 -0.5\n",
                            "[mesh]\nfile = square.msh\n" JOIN("left", "right")
                                JOIN("bottom", "top") "[initial]\nvelocity = 1 0.2\n"};
-    for (int i = 0; i < 3; i++) {
+    for (int i = 0; i < 4; i++) {
         start_case("%s[fluid]\nviscosity = 0\n[time]\nend = 1\n", cases[i]);
         yoke_vector *x = flow->push[0], *y = flow->push[1];
         randomise(x);
@@ -151,6 +153,20 @@ static void the_courant_number_bounds_convections_eigenvalues(void **state)
     }
 }
 
+/* Until `smooth`, the mesh resolves the flow, and little may be lost either. */
+static void check_energy(double end, double start, double smooth)
+{
+    struct totals first, now;
+    assert_ok(report_totals(&simulation.report, &first));
+    assert_near(first.kinetic_energy, start, 0.025 * start);
+    while (flow->clock.time < end) {
+        assert_ok(flow_step(flow, end));
+        assert_ok(report_totals(&simulation.report, &now));
+        assert_true(now.kinetic_energy < 1.001 * first.kinetic_energy);
+        assert_true(flow->clock.time > smooth || now.kinetic_energy > 0.97 * first.kinetic_energy);
+    }
+}
+
 static void inviscid_energy_never_grows(void **state)
 {
     (void)state;
@@ -159,16 +175,18 @@ static void inviscid_energy_never_grows(void **state)
                             "[mesh]\ncells = 12 12 12\ngrading = 3 3 3\n" CUBE, TETRAHEDRA};
     for (int i = 0; i < 3; i++) {
         start_case("%s" VORTEX_3D "[fluid]\nviscosity = 0\n[time]\nend = 30\n", meshes[i]);
-        struct totals first, now;
-        assert_ok(report_totals(&simulation.report, &first));
-        assert_near(first.kinetic_energy, 0.125, 0.003);
-        while (flow->clock.time < 30) {
-            assert_ok(flow_step(flow, 30));
-            assert_ok(report_totals(&simulation.report, &now));
-            assert_true(now.kinetic_energy < 1.001 * first.kinetic_energy);
-            assert_true(flow->clock.time > 1 || now.kinetic_energy > 0.97 * first.kinetic_energy);
-        }
+        check_energy(30, 0.125, 1);
     }
+}
+
+static void inviscid_energy_never_grows_on_flat_tetrahedra_between_walls(void **state)
+{
+    (void)state;
+    write_irregular_mesh("flat.msh", (yoke_box){{6, 6, 6}, .size = {1, 0.15, 1}}, 0);
+    start_case("[mesh]\nfile = flat.msh\n[fluid]\nviscosity = 0\n[time]\nend = 10\n"
+               "[initial]\nvelocity = sin(pi*x)*cos(pi*z), 0, -cos(pi*x)*sin(pi*z)\n" WALL("left", "")
+                   WALL("right", "") WALL("bottom", "") WALL("top", "") WALL("back", "") WALL("front", ""));
+    check_energy(10, 0.25, 0.1);
 }
 
 static void drifting_vortex(const double place[3], double time, double *velocity)
@@ -381,6 +399,7 @@ int main(void)
         cmocka_unit_test(the_gradient_is_minus_the_transposed_divergence),
         cmocka_unit_test(the_courant_number_bounds_convections_eigenvalues),
         cmocka_unit_test(inviscid_energy_never_grows),
+        cmocka_unit_test(inviscid_energy_never_grows_on_flat_tetrahedra_between_walls),
         cmocka_unit_test(taylor_green_is_of_second_order_on_hexahedra),
         cmocka_unit_test(taylor_green_converges_on_irregular_tetrahedra),
         cmocka_unit_test(halving_the_step_quarters_its_error),
