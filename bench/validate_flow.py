@@ -106,7 +106,7 @@ def forces(name: str) -> np.ndarray:
     return np.loadtxt(FOLDER / name / "forces.csv", delimiter=",", skiprows=1, usecols=(0, 4, 5), unpack=True)
 
 
-def cylinder(width: float = 0.002) -> None:
+def cylinder(width: float = 0.0025) -> None:
     rows = table("schaefer-turek-1996.tsv")
     fine = {
         (row["case"], row["quantity"]): float(row["fine_grid"]) for row in rows if row["fine_grid"] != "-"

@@ -84,6 +84,16 @@ yoke_status new_matrix(struct algebra *algebra, const yoke_csr *csr, yoke_matrix
     return keep(algebra, (struct holding){.matrix = *matrix});
 }
 
+yoke_status new_empty_matrix(struct algebra *algebra, int64_t rows, yoke_matrix_options options,
+                             yoke_matrix **matrix)
+{
+    int32_t *starts;
+    YOKE_TRY(NEW_ARRAY(algebra, starts, rows + 1));
+    return new_matrix(algebra,
+                      &(yoke_csr){rows, yoke_space_count(options.column_space), .row_starts = starts},
+                      options, matrix);
+}
+
 yoke_status new_solver(struct algebra *algebra, const yoke_csr *csr, const yoke_solver_options *options,
                        yoke_solver **solver)
 {

@@ -37,6 +37,9 @@ yoke_status new_vectors(struct algebra *algebra, yoke_space *space, int count, y
 yoke_status new_scalars(struct algebra *algebra, int count, yoke_scalar **scalars);
 yoke_status new_matrix(struct algebra *algebra, const yoke_csr *csr, yoke_matrix_options options,
                        yoke_matrix **matrix);
+/* On options.column_space. */
+yoke_status new_empty_matrix(struct algebra *algebra, int64_t rows, yoke_matrix_options options,
+                             yoke_matrix **matrix);
 yoke_status new_solver(struct algebra *algebra, const yoke_csr *csr, const yoke_solver_options *options,
                        yoke_solver **solver);
 /* Takes over a block from malloc, or frees it on failure. */

@@ -2,6 +2,8 @@
 #include "coupling.h"
 
 #define DEFAULT_TOLERANCE 1e-6
+/* Damping checkerboards costs kinetic energy. An orthogonal mesh stirs up few, and takes long steps. */
+#define ORTHOGONAL_DAMPING 0.25
 
 struct component {
     const struct coupling *coupling;
@@ -161,7 +163,8 @@ static double roughness_row(const void *context, int64_t face, struct rows *rows
 {
     const struct coupling *coupling = context;
     const struct face_shape *shape = &coupling->domain->shapes[face];
-    const double weight = face < mesh_of(coupling)->inner_faces ? shape->conductance : shape->conductance / 2;
+    const double share = coupling->domain->is_orthogonal ? ORTHOGONAL_DAMPING : 1;
+    const double weight = share * shape->conductance / (face < mesh_of(coupling)->inner_faces ? 1 : 2);
     if (is_open(coupling, face)) {
         add_difference(&coupling->pressure, face, weight, rows);
         add_face_gradient(&coupling->pressure, face, shape->span, -weight, rows);

@@ -57,22 +57,13 @@ static double sample_row(const void *context, int64_t row, struct rows *rows)
     return 0;
 }
 
-static double empty_row(const void *context, int64_t row, struct rows *rows)
-{
-    (void)context, (void)row, (void)rows;
-    return 0;
-}
-
 static yoke_status make_samplers(struct report *report)
 {
     struct flow *flow = report->flow;
     struct algebra *algebra = &flow->algebra;
     yoke_space *cells = flow->domain.cells;
-    SCOPED_ROWS rows = {0};
-    YOKE_TRY(rows_make(algebra, report->rows, empty_row, NULL, &rows));
-    const yoke_csr csr = rows_csr(&rows, flow->domain.mesh->cells);
     yoke_matrix *empty;
-    YOKE_TRY(new_matrix(algebra, &csr, (yoke_matrix_options){.column_space = cells}, &empty));
+    YOKE_TRY(new_empty_matrix(algebra, report->rows, (yoke_matrix_options){.column_space = cells}, &empty));
     yoke_space *samples = yoke_matrix_row_space(empty);
     YOKE_TRY(fit_create(&flow->domain, PRESSURE, PRESSURE_WALL_WEIGHT, &report->pressure_fit));
     YOKE_TRY(affine_make(algebra, samples, cells, sample_row, &flow->velocity_fit, &report->velocity));

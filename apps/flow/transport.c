@@ -181,9 +181,9 @@ static yoke_status make_matrix(struct transport *transport, struct assembly *ass
     YOKE_TRY(rows_make(algebra, domain->mesh->cells, diffusion_row, assembly, pattern));
     YOKE_TRY(rows_take_known(algebra, pattern, &transport->walls));
     const yoke_csr csr = rows_csr(pattern, domain->mesh->cells);
-    YOKE_TRY(new_matrix(algebra, &csr,
-                        (yoke_matrix_options){domain->cells, domain->cells, .format = YOKE_FORMAT_SELL},
-                        &transport->matrix));
+    YOKE_TRY(new_empty_matrix(algebra, pattern->count,
+                              (yoke_matrix_options){domain->cells, domain->cells, .format = YOKE_FORMAT_SELL},
+                              &transport->matrix));
     YOKE_TRY(yoke_matrix_values(transport->matrix, &csr, &transport->values));
     yoke_space *entries = yoke_vector_space(transport->values);
     YOKE_TRY(new_vectors(algebra, entries, 1, &transport->fixed_values));

@@ -1,6 +1,10 @@
 /* Renumbers a caller's indices. A matrix is renumbered by products with permutations. */
 #include "numbering.h"
 
+#include "builder.h"
+
+#define AHEAD 8
+
 yoke_status numbering_create(struct comm *comm, const int64_t *caller_ranges, int64_t *origins, int64_t count,
                              struct numbering *numbering)
 {
@@ -37,9 +41,53 @@ static yoke_status column_permutation(struct engine *engine, const struct number
     return csr_selection(permutation, engine, numbering->caller_ranges, numbering->ranges, by_origin);
 }
 
+/* Sorts the entries from `first` to `end`, adds up those of one column, and returns their new end. */
+static int64_t tidy_row(struct csr *csr, int64_t first, int64_t end)
+{
+    builder_sort_row(&(struct builder){csr->columns + first, csr->values + first, .count = (int32_t)(end - first)});
+    int64_t kept = first;
+    for (int64_t k = first; k < end; k++)
+        if (k > first && csr->columns[k] == csr->columns[kept - 1])
+            csr->values[kept - 1] += csr->values[k];
+        else {
+            csr->columns[kept] = csr->columns[k];
+            csr->values[kept++] = csr->values[k];
+        }
+    return kept;
+}
+
+/* On one rank nothing travels, and one pass does for the two products. */
+static yoke_status renumber_alone(const struct csr *csr, const struct numbering *rows,
+                                  const struct numbering *columns, struct csr *renumbered)
+{
+    SCOPED int32_t *places = NULL;
+    YOKE_TRY(ALLOCATE(places, csr->own_columns));
+    for (int32_t place = 0; place < columns->ranges[1]; place++)
+        if (columns->origins[place] >= 0)
+            places[columns->origins[place]] = place;
+    YOKE_TRY(csr_init(renumbered, csr->engine, rows->ranges, columns->ranges));
+    YOKE_TRY(csr_allocate_entries(renumbered, csr_entries(csr)));
+    for (int64_t row = 0; row < renumbered->rows; row++) {
+        const int64_t origin = rows->origins[row];
+        int64_t end = renumbered->starts[row];
+        if (row + AHEAD < renumbered->rows && rows->origins[row + AHEAD] >= 0) {
+            __builtin_prefetch(csr->columns + csr->starts[rows->origins[row + AHEAD]]);
+            __builtin_prefetch(csr->values + csr->starts[rows->origins[row + AHEAD]]);
+        }
+        for (int64_t k = origin < 0 ? 0 : csr->starts[origin]; origin >= 0 && k < csr->starts[origin + 1]; k++) {
+            renumbered->columns[end] = places[csr->columns[k]];
+            renumbered->values[end++] = csr->values[k];
+        }
+        renumbered->starts[row + 1] = tidy_row(renumbered, renumbered->starts[row], end);
+    }
+    return YOKE_OK;
+}
+
 yoke_status csr_renumber(const struct csr *csr, const struct numbering *rows, const struct numbering *columns,
                          struct csr *renumbered)
 {
+    if (csr->engine->comm->size == 1)
+        return renumber_alone(csr, rows, columns, renumbered);
     SCOPED_CSR permutation = {0}, rows_moved = {0};
     YOKE_TRY(csr_selection(&permutation, csr->engine, rows->ranges, rows->caller_ranges, rows->origins));
     YOKE_TRY(csr_multiply(&permutation, csr, false, &rows_moved));

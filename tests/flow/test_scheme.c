@@ -170,7 +170,7 @@ static void check_energy(double end, double start, double smooth)
 static void inviscid_energy_never_grows(void **state)
 {
     (void)state;
-    write_cube(6);
+    write_cube(8);
     const char *meshes[] = {"[mesh]\ncells = 12 12 12\n" CUBE,
                             "[mesh]\ncells = 12 12 12\ngrading = 3 3 3\n" CUBE, TETRAHEDRA};
     for (int i = 0; i < 3; i++) {
@@ -206,7 +206,9 @@ static void taylor_green_is_of_second_order_on_hexahedra(void **state)
     (void)state;
     double errors[2];
     for (int i = 0; i < 2; i++) {
-        start_case("[mesh]\ncells = %d %d 4\n" CUBE DRIFTING_VORTEX, 32 << i, 32 << i);
+        /* The step shrinks with the cells, at a Courant number near the default. */
+        start_case("[mesh]\ncells = %d %d 4\n" CUBE DRIFTING_VORTEX "step = 1/%d\n", 32 << i, 32 << i,
+                   6 << i);
         run_until(1);
         errors[i] = error_of(&flow->momentum, drifting_vortex);
     }
@@ -229,16 +231,20 @@ static void taylor_green_converges_on_irregular_tetrahedra(void **state)
 static void halving_the_step_quarters_its_error(void **state)
 {
     (void)state;
-    double speeds[3];
+    const double *speeds[3];
     for (int i = 0; i < 3; i++) {
         start_case("[mesh]\ncells = 64 64\nsize = 2*pi 2*pi\nperiodic = x y\n[fluid]\nviscosity = 0.01\n"
                    "[initial]\nvelocity = 1+sin(y), 0.5*sin(x)+0.2*cos(2*x)\n[time]\nend = 1\nstep = 1/%d\n"
                    "[solver]\ntolerance = 1e-10\n",
                    10 << i);
         run_until(1);
-        speeds[i] = values_of(flow->momentum.field[1])[1000];
+        speeds[i] = values_of(flow->momentum.field[1]);
     }
-    assert_order((double[]){fabs(speeds[0] - speeds[1]), fabs(speeds[1] - speeds[2])}, 1.8, 1e-3);
+    double changes[2] = {0};
+    for (int i = 0; i < 2; i++)
+        for (int64_t cell = 0; cell < simulation.mesh->cells; cell++)
+            changes[i] = fmax(changes[i], fabs(speeds[i][cell] - speeds[i + 1][cell]));
+    assert_order(changes, 1.8, 1e-3);
 }
 
 #define TURN 0.5

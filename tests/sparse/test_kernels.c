@@ -144,9 +144,8 @@ static void vector_operations_and_a_users_kernel_match_plain_loops(void **state)
 }
 
 /* As in a convective operator: C's values are M u, and then y = C x. */
-static void a_product_can_write_a_matrixs_values(void **state)
+static void check_written_values(yoke_matrix_options options)
 {
-    yoke_matrix_options options = start_setting(state);
     options.partition = true;
     struct problem c = random_problem(40000, 40000, 20), m = random_problem(c.starts[c.rows], 900, 5);
     const struct share share = own_rows(runtime, &c);
@@ -181,7 +180,10 @@ static void a_product_can_write_a_matrixs_values(void **state)
     check_vector(y, expected + share.first);
 
     /* Nothing but the entries is written: with ones for values and for x, y counts each row's. */
-    assert_ok(yoke_vector_fill(values, 1));
+    for (int64_t k = 0; k < count; k++)
+        c.values[k] = 1;
+    assert_ok(options.format == YOKE_FORMAT_SELL ? yoke_vector_set(values, c.values)
+                                                 : yoke_vector_fill(values, 1));
     assert_ok(yoke_vector_fill(x, 1));
     assert_ok(yoke_matrix_multiply(convection, x, y));
     for (int64_t row = 0; row < c.rows; row++)
@@ -191,6 +193,53 @@ static void a_product_can_write_a_matrixs_values(void **state)
     yoke_vector_destroy(u), yoke_vector_destroy(x), yoke_vector_destroy(y);
     yoke_matrix_destroy(convection), yoke_matrix_destroy(mapping);
     free(starts), free(speeds), free(field), free(expected), problem_free(&c), problem_free(&m);
+}
+
+static void a_product_can_write_a_matrixs_values(void **state)
+{
+    yoke_matrix_options options = start_setting(state);
+    check_written_values(options);
+    options.format = YOKE_FORMAT_SELL;
+    check_written_values(options);
+}
+
+static void rows_can_follow_their_columns(void **state)
+{
+    yoke_matrix_options options = start_setting(state);
+    options.partition = true;
+    enum { CELLS = 8000, FACES = 2 * CELLS };
+    struct problem grid = grid_problem((struct grid){20, .shuffled = true});
+    const struct share share = own_rows(runtime, &grid);
+    yoke_matrix *laplacian, *owners;
+    assert_ok(yoke_matrix_create(runtime, &share.csr, &options, &laplacian));
+    yoke_space *space = yoke_matrix_row_space(laplacian);
+
+    /* Rank 0 gives all the rows, two for each column. */
+    static int32_t starts[FACES + 1], columns[FACES];
+    static double ones[FACES], expected[FACES];
+    double *values = random_values(CELLS, 5);
+    for (int row = 0; row < FACES; row++) {
+        starts[row + 1] = row + 1;
+        columns[row] = row * 7 % CELLS;
+        ones[row] = 1;
+        expected[row] = values[columns[row]];
+    }
+    const yoke_csr csr = {test_rank() == 0 ? FACES : 0, CELLS, starts, columns, .values = ones};
+    assert_ok(yoke_matrix_create(
+        runtime, &csr, &(yoke_matrix_options){.column_space = space, .follow_columns = true}, &owners));
+    yoke_vector *x = vector_of(space, values + share.first),
+                *y = vector_of(yoke_matrix_row_space(owners), NULL);
+    assert_ok(yoke_matrix_multiply(owners, x, y));
+    check_vector(y, expected);
+    /* A rank's blocks follow one another, and so do their indices. */
+    int64_t count = 0;
+    for (int block = 0; block < yoke_space_block_count(space); block++)
+        count += yoke_vector_block(x, block).count;
+    for (int64_t i = 0; i < 2 * count; i++)
+        assert_int_equal(columns[yoke_vector_block(y, 0).indices[i]], yoke_vector_block(x, 0).indices[i / 2]);
+    yoke_vector_destroy(x), yoke_vector_destroy(y), yoke_matrix_destroy(owners),
+        yoke_matrix_destroy(laplacian);
+    free(values), problem_free(&grid);
 }
 
 static void write_indices(void *buffers[], void *indices)
@@ -289,6 +338,7 @@ int main(void)
         ON_EACH_DEVICE(a_shuffled_mesh_is_reordered_and_runs_on_the_named_devices),
         ON_EACH_DEVICE(vector_operations_and_a_users_kernel_match_plain_loops),
         ON_EACH_DEVICE(a_product_can_write_a_matrixs_values),
+        ON(rows_can_follow_their_columns, "cpu", 1),
         ON(users_tasks_and_halo_updates_keep_their_place_among_ours, "cpu", 1),
         ON(users_tasks_and_halo_updates_keep_their_place_among_ours, "cpu,opencl", 0.5),
         ON(users_tasks_and_halo_updates_keep_their_place_among_ours, "cpu,cuda", 0.5),

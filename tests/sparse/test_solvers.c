@@ -72,6 +72,28 @@ static void each_method_converges_with_each_preconditioner(void **state)
     }
 }
 
+static void the_preconditioner_can_be_borrowed(void **state)
+{
+    const yoke_solver_options options = {.preconditioner = YOKE_JACOBI, .matrix = start_setting(state)};
+    struct problem problem = dense_problem(2, (double[]){4, 1, 1, 2});
+    const struct share share = own_rows(runtime, &problem);
+    yoke_solver *solver;
+    yoke_vector *r, *z;
+    yoke_scalar *rz;
+    assert_ok(yoke_solver_create(runtime, &share.csr, &options, &solver));
+    assert_ok(yoke_vector_create(yoke_matrix_row_space(yoke_solver_matrix(solver)), &r));
+    assert_ok(yoke_vector_create(yoke_vector_space(r), &z));
+    assert_ok(yoke_scalar_create(runtime, &rz));
+    assert_ok(yoke_vector_fill(r, 2));
+    assert_ok(yoke_solver_precondition(solver, r, z, rz));
+    double value;
+    assert_ok(yoke_scalar_get(rz, &value, 1));
+    assert_near(value, 4.0 / 4 + 4.0 / 2, 1e-15);
+    assert_fails(yoke_solver_precondition(solver, r, r, rz), YOKE_ERROR_INPUT, "two vectors");
+    yoke_scalar_destroy(rz), yoke_vector_destroy(r), yoke_vector_destroy(z);
+    yoke_solver_destroy(solver), problem_free(&problem);
+}
+
 static void large_systems_converge_by_default(void **state)
 {
     const yoke_solver_options options = {.matrix = {.partition = true}};
@@ -273,6 +295,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         ON_EACH_DEVICE(each_method_converges_with_each_preconditioner),
+        ON(the_preconditioner_can_be_borrowed, "cpu", 1),
         ON(large_systems_converge_by_default, "cpu", 1),
         ON(large_systems_converge_by_default, "cuda", 0),
         ON(multigrids_iterations_hardly_grow_with_the_size, "cpu", 1),
