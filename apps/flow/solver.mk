@@ -10,6 +10,7 @@ apps_flow_libflow_la_CFLAGS = $(AM_CFLAGS) -ftree-vectorize -fno-math-errno
 
 apps_yoke_SOURCES += apps/flow/run.c
 apps_yoke_LDADD += apps/flow/libflow.la
-EXTRA_DIST += bench/validate_flow.py bench/validate_flow_meshes.py scripts/flow_polynomials.py
+EXTRA_DIST += bench/requirements-validate-flow.txt bench/validate_flow.py bench/validate_flow_meshes.py
+EXTRA_DIST += scripts/flow_polynomials.py
 EXTRA_DIST += examples/flow/cavity.ini examples/flow/cavity-probes.csv examples/flow/cube.ini \
 	examples/flow/cylinder.ini examples/flow/heated-cavity.ini

@@ -162,8 +162,10 @@ static void check_energy(double end, double start, double smooth)
     while (flow->clock.time < end) {
         assert_ok(flow_step(flow, end));
         assert_ok(report_totals(&simulation.report, &now));
-        assert_true(now.kinetic_energy < 1.001 * first.kinetic_energy);
-        assert_true(flow->clock.time > smooth || now.kinetic_energy > 0.97 * first.kinetic_energy);
+        const double ratio = now.kinetic_energy / first.kinetic_energy;
+        require(ratio < 1.001 && (flow->clock.time > smooth || ratio > 0.97),
+                "%d cells have %g of their energy at t = %g", (int)simulation.mesh->cells, ratio,
+                flow->clock.time);
     }
 }
 
@@ -172,7 +174,7 @@ static void inviscid_energy_never_grows(void **state)
     (void)state;
     write_cube(8);
     const char *meshes[] = {"[mesh]\ncells = 12 12 12\n" CUBE,
-                            "[mesh]\ncells = 12 12 12\ngrading = 3 3 3\n" CUBE, TETRAHEDRA};
+                            "[mesh]\ncells = 18 18 18\ngrading = 3 3 3\n" CUBE, TETRAHEDRA};
     for (int i = 0; i < 3; i++) {
         start_case("%s" VORTEX_3D "[fluid]\nviscosity = 0\n[time]\nend = 30\n", meshes[i]);
         check_energy(30, 0.125, 1);
