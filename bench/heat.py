@@ -9,7 +9,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -122,6 +122,9 @@ def compare_one_process(case: Case, turns: int) -> None:
     best = max(peers, key=lambda pair: pair[0])[1]
     ours, theirs = in_turns(turns, [case.rate, lambda: best.samples_per_second(case.epochs)])
     print_row(case.width, f"{ours:.0f}", f"{theirs:.0f}", best.setting, f"{ours / theirs:.2f}")
+    if case.device == "cuda":
+        both = in_turns(turns, [replace(case, device="cpu,cuda").rate])[0]
+        print_row(f"{case.width}, CPUs + GPU", f"{both:.0f}", "", "", f"{both / theirs:.2f}")
 
 
 def distributed_rate(case: Case, ranks: int, loss: float) -> float:

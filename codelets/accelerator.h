@@ -54,11 +54,14 @@ struct accelerator_driver {
     void (*release)(void *buffer);
     /* These two return when the host's array may be used. */
     yoke_status (*upload)(struct accelerator *accelerator, void *buffer, const void *values, size_t bytes);
-    yoke_status (*download)(struct accelerator *accelerator, void *values, void *buffer, size_t bytes);
+    yoke_status (*download)(struct accelerator *accelerator, void *values, void *buffer, size_t from_byte,
+                            size_t bytes);
     yoke_status (*copy)(struct accelerator *accelerator, void *from, size_t from_byte, void *to,
                         size_t to_byte, size_t bytes);
     yoke_status (*launch)(struct accelerator *accelerator, const struct launch *launch);
     yoke_status (*multiply)(struct accelerator *accelerator, const struct batched_product *product);
+    /* Returns when the queue is empty. */
+    yoke_status (*wait)(struct accelerator *accelerator);
     /* Ends a task. OpenCL waits here; CUDA codelets are asynchronous, and StarPU waits for them. */
     yoke_status (*finish)(struct accelerator *accelerator);
 };

@@ -96,10 +96,12 @@ static yoke_status upload(struct accelerator *accelerator, void *buffer, const v
     return check(cudaStreamSynchronize(stream), "copy to the device");
 }
 
-static yoke_status download(struct accelerator *accelerator, void *values, void *buffer, size_t bytes)
+static yoke_status download(struct accelerator *accelerator, void *values, void *buffer, size_t from_byte,
+                            size_t bytes)
 {
     cudaStream_t stream = ((struct cuda *)accelerator)->stream;
-    YOKE_TRY(check(cudaMemcpyAsync(values, buffer, bytes, cudaMemcpyDeviceToHost, stream), "start a copy"));
+    YOKE_TRY(check(cudaMemcpyAsync(values, (char *)buffer + from_byte, bytes, cudaMemcpyDeviceToHost, stream),
+                   "start a copy"));
     return check(cudaStreamSynchronize(stream), "copy from the device");
 }
 
@@ -144,6 +146,11 @@ static yoke_status multiply(struct accelerator *accelerator, const struct batche
     return check_blas(error, "multiply matrices");
 }
 
+static yoke_status wait_for_queue(struct accelerator *accelerator)
+{
+    return check(cudaStreamSynchronize(((struct cuda *)accelerator)->stream), "finish a task");
+}
+
 static yoke_status finish(struct accelerator *accelerator)
 {
     (void)accelerator;
@@ -160,5 +167,6 @@ const struct accelerator_driver cuda_driver = {
     .copy = copy,
     .launch = launch_kernel,
     .multiply = multiply,
+    .wait = wait_for_queue,
     .finish = finish,
 };

@@ -102,10 +102,11 @@ static yoke_status upload(struct accelerator *accelerator, void *buffer, const v
                  "copy to the device");
 }
 
-static yoke_status download(struct accelerator *accelerator, void *values, void *buffer, size_t bytes)
+static yoke_status download(struct accelerator *accelerator, void *values, void *buffer, size_t from_byte,
+                            size_t bytes)
 {
     cl_command_queue queue = ((struct opencl *)accelerator)->queue;
-    return check(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, bytes, values, 0, NULL, NULL),
+    return check(clEnqueueReadBuffer(queue, buffer, CL_TRUE, from_byte, bytes, values, 0, NULL, NULL),
                  "copy from the device");
 }
 
@@ -157,5 +158,6 @@ const struct accelerator_driver opencl_driver = {
     .copy = copy,
     .launch = launch_kernel,
     .multiply = multiply,
+    .wait = finish,
     .finish = finish,
 };

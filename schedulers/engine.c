@@ -16,6 +16,8 @@ static struct {
     _Alignas(64) starpu_pthread_mutex_t mutex;
 } lock = {STARPU_PTHREAD_MUTEX_INITIALIZER};
 static int running_contexts;
+/* What sleeping and waking take on a virtual machine. The lock is held for less. */
+static const double spin_seconds = 5e-5;
 
 bool engine_try_lock(void)
 {
@@ -24,8 +26,9 @@ bool engine_try_lock(void)
 
 void engine_lock(void)
 {
-    /* The lock is held for less time than it takes to sleep and wake. */
-    for (int attempt = host_is_simulated ? 0 : 100; attempt > 0; attempt--)
+    if (engine_try_lock())
+        return;
+    for (const double start = now_seconds(); !host_is_simulated && now_seconds() - start < spin_seconds;)
         if (engine_try_lock())
             return;
     starpu_worker_relax_on();

@@ -4,9 +4,9 @@
 #include <starpu.h>
 
 #include <dlfcn.h>
+#include <link.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 enum { PROBE_BYTES = 1 << 20, UNTOUCHED = 0xa5 };
 
@@ -55,17 +55,25 @@ yoke_status host_check(void)
     return simulated == host_is_simulated ? YOKE_OK : mismatch("SimGrid mode", simulated, host_is_simulated);
 }
 
-/* Nothing tells at run time whether drivers block, so only the very library of the build is trusted to poll.
- * Waking a polling worker wastes a little time; not waking a sleeping one hangs. */
+static int has_build_id(struct dl_phdr_info *library, size_t size, void *unused)
+{
+    (void)size, (void)unused;
+    static const char id[] = YOKE_STARPU_BUILD_ID;
+    for (const ElfW(Phdr) *part = library->dlpi_phdr; part < library->dlpi_phdr + library->dlpi_phnum; part++)
+        if (part->p_type == PT_NOTE && sizeof id > 1 &&
+            memmem((const void *)(library->dlpi_addr + part->p_vaddr), part->p_memsz, id, sizeof id - 1))
+            return true;
+    return false;
+}
+
+/* Nothing tells at run time whether drivers block, so only the very library of the build, wherever it has
+ * been moved to, is trusted to poll. Waking a polling worker wastes time; not waking a sleeping one hangs. */
 bool host_workers_may_sleep(void)
 {
-#if defined(STARPU_NON_BLOCKING_DRIVERS) && !defined(STARPU_SIMGRID)
-    Dl_info library;
-    struct stat loaded, built;
-    return !dladdr((void *)starpu_get_version, &library) || stat(library.dli_fname, &loaded) != 0 ||
-           stat(YOKE_STARPU_LIBRARY, &built) != 0 || loaded.st_dev != built.st_dev ||
-           loaded.st_ino != built.st_ino;
+#ifdef STARPU_NON_BLOCKING_DRIVERS
+    const bool polls = !host_is_simulated;
 #else
-    return true;
+    const bool polls = false;
 #endif
+    return !polls || !dl_iterate_phdr(has_build_id, NULL);
 }

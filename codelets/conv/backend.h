@@ -77,12 +77,10 @@ struct conv_backend {
     yoke_status (*seed)(struct conv_station *station, const struct conv_pass *pass, struct floats gradient);
     /* Called for layers depth - 1 down to 0. Stores the layer's part of pass->gradient. */
     yoke_status (*backward)(struct conv_station *station, const struct conv_pass *pass, int layer);
-    /* update_parameter() on `count` values. */
+    /* update_parameter() on `count` values; on cores only. */
     yoke_status (*update)(struct conv_station *station, const struct update *update, int64_t count,
                           struct floats gradient, struct floats parameters, struct floats first_moments,
                           struct floats second_moments);
-    /* Ends a task; NULL if there is nothing to wait for. */
-    yoke_status (*finish)(struct conv_station *station);
 };
 
 /* The fastest that this processor runs, or the one that YOKE_CPU_KERNELS names. */

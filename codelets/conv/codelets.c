@@ -13,8 +13,7 @@ static void attempt(struct piece *piece, yoke_status (*work)(struct piece *piece
         return;
     piece->worker = starpu_worker_get_id();
     failure_record(&job->failure, work(piece));
-    if (job->crew->workers[piece->worker].accelerator)
-        failure_record(&job->failure, device_wait());
+    failure_record(&job->failure, device_wait(job->crew->workers[piece->worker].accelerator));
 }
 
 static void run_whole(void *buffers[], void *piece)

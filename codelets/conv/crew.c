@@ -65,6 +65,7 @@ void worker_close(struct crew *crew, int id)
     buffer_free(accelerator, &crew->parameters.next.copies[worker->place]);
     if (accelerator)
         accelerator->driver->close(accelerator);
+    worker->accelerator = NULL;
 }
 
 yoke_status station_open(struct crew *crew, struct sized_stack *sized, int id)

@@ -1,5 +1,5 @@
 libyoke_la_SOURCES += codelets/conv/backend.h codelets/conv/codelets.c codelets/conv/codelets.h \
-	codelets/conv/crew.c codelets/conv/crew.h codelets/conv/download.c codelets/conv/memory.c \
+	codelets/conv/crew.c codelets/conv/crew.h codelets/conv/memory.c \
 	codelets/conv/memory.h codelets/conv/optimise.c codelets/conv/optimise.h \
 	codelets/conv/optimise_arguments.h codelets/conv/piece.c codelets/conv/piece.h codelets/conv/update.h
 

@@ -31,6 +31,17 @@ yoke_status buffer_upload(struct accelerator *accelerator, struct buffer *buffer
     return accelerator->driver->upload(accelerator, buffer->values, values, floats * sizeof *values);
 }
 
+yoke_status device_download(struct accelerator *accelerator, struct floats from, int64_t floats, float *to)
+{
+    return accelerator->driver->download(accelerator, to, from.buffer, from.offset * sizeof *to,
+                                         floats * sizeof *to);
+}
+
+yoke_status device_wait(struct accelerator *accelerator)
+{
+    return accelerator ? accelerator->driver->wait(accelerator) : YOKE_OK;
+}
+
 yoke_status mirror_create(struct mirror *mirror, int64_t floats)
 {
     *mirror = (struct mirror){floats, .is_current[HOST] = true};
@@ -54,12 +65,12 @@ yoke_status mirror_upload(struct mirror *mirror, int place, struct accelerator *
     return YOKE_OK;
 }
 
-yoke_status mirror_download(struct mirror *mirror, int place)
+yoke_status mirror_download(struct mirror *mirror, int place, struct accelerator *accelerator)
 {
     if (!mirror->is_current[place] || mirror->is_current[HOST])
         return YOKE_OK;
-    YOKE_TRY(
-        device_download((struct floats){mirror->copies[place].values, 0}, mirror->floats, on_host(mirror)));
+    YOKE_TRY(device_download(accelerator, (struct floats){mirror->copies[place].values, 0}, mirror->floats,
+                             on_host(mirror)));
     mirror->is_current[HOST] = true;
     return YOKE_OK;
 }

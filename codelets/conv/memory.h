@@ -25,9 +25,10 @@ void buffer_free(struct accelerator *accelerator, struct buffer *buffer);
 yoke_status buffer_upload(struct accelerator *accelerator, struct buffer *buffer, const float *values,
                           int64_t floats);
 
-/* Both are for an accelerator's worker, and return once all that it has queued is done. */
-yoke_status device_download(struct floats from, int64_t floats, float *to);
-yoke_status device_wait(void);
+/* Both are for the accelerator's worker, and return once all that it has queued is done. */
+yoke_status device_download(struct accelerator *accelerator, struct floats from, int64_t floats, float *to);
+/* NULL has nothing to wait for. */
+yoke_status device_wait(struct accelerator *accelerator);
 
 struct mirror {
     int64_t floats;
@@ -47,7 +48,7 @@ void mirror_written(struct mirror *mirror, int place);
 /* Brings a place's copy up to date from the host's. */
 yoke_status mirror_upload(struct mirror *mirror, int place, struct accelerator *accelerator);
 /* Brings the host's copy up to date, if this place has the current one. */
-yoke_status mirror_download(struct mirror *mirror, int place);
+yoke_status mirror_download(struct mirror *mirror, int place, struct accelerator *accelerator);
 
 /* A step writes its results beside the old values, so that a bad step can be dropped. */
 struct twins {

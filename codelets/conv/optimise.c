@@ -79,7 +79,8 @@ yoke_status optimise_on_device(struct piece *piece, struct optimiser *optimiser)
     YOKE_TRY(accelerator->driver->launch(accelerator, &launch));
 
     float squared_error;
-    YOKE_TRY(device_download((struct floats){gradient->values, arguments.count}, 1, &squared_error));
+    YOKE_TRY(
+        device_download(accelerator, (struct floats){gradient->values, arguments.count}, 1, &squared_error));
     piece->squared_error = squared_error;
     return YOKE_OK;
 }

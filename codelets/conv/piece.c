@@ -57,18 +57,11 @@ static yoke_status make_room(const struct turn *turn, float *values, int64_t flo
     return values && turn->worker->accelerator ? reserve(turn, buffer, floats, at) : YOKE_OK;
 }
 
-static yoke_status finish(const struct turn *turn)
-{
-    const struct conv_backend *backend = turn->station->backend;
-    return backend->finish ? backend->finish(turn->station) : YOKE_OK;
-}
-
 static yoke_status send_home(const struct turn *turn, struct floats from, int64_t floats, float *values)
 {
     if (!values || !turn->worker->accelerator)
         return YOKE_OK;
-    YOKE_TRY(finish(turn));
-    return device_download(from, floats, values);
+    return device_download(turn->worker->accelerator, from, floats, values);
 }
 
 static yoke_status gather(const struct turn *turn, const struct mirror *array, int64_t sample_floats,
@@ -280,8 +273,7 @@ yoke_status piece_forward(struct piece *piece)
     YOKE_TRY(run_leading_passes(&turn, &last));
     use_held_workspace(&turn);
     piece->place = turn.worker->place;
-    YOKE_TRY(forward(&turn, last, &turn.workspace->gradient));
-    return finish(&turn);
+    return forward(&turn, last, &turn.workspace->gradient);
 }
 
 yoke_status piece_backward(struct piece *piece, int layers)
@@ -297,6 +289,5 @@ yoke_status piece_queue(struct piece *piece, struct buffer *gradient)
     struct turn turn;
     YOKE_TRY(begin_turn(piece, &turn));
     YOKE_TRY(forward(&turn, piece->samples, gradient));
-    YOKE_TRY(backward(&turn, turn.sized->stack.depth));
-    return finish(&turn);
+    return backward(&turn, turn.sized->stack.depth);
 }

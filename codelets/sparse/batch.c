@@ -31,7 +31,7 @@ static yoke_status run_steps(const struct batch_job *job, void *buffers[], doubl
     for (int i = 0; i < job->step_count; i++)
         YOKE_TRY(run_step(&job->steps[i], buffers + job->scalar_count, cache->scalars));
     if (job->written)
-        YOKE_TRY(device->driver->download(device, values, cache->scalars, bytes));
+        YOKE_TRY(device->driver->download(device, values, cache->scalars, 0, bytes));
     return device->driver->finish(device);
 }
 

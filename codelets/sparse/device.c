@@ -233,7 +233,7 @@ static yoke_status time_copies(struct accelerator *device, void *buffer, size_t 
         const double start_microseconds = starpu_timing_now();
         char byte;
         YOKE_TRY(device->driver->copy(device, buffer, 0, buffer, bytes / 2, bytes / 2));
-        YOKE_TRY(device->driver->download(device, &byte, buffer, 1));
+        YOKE_TRY(device->driver->download(device, &byte, buffer, 0, 1));
         *bytes_per_second = fmax(*bytes_per_second, 1e6 * bytes / (starpu_timing_now() - start_microseconds));
     }
     return YOKE_OK;

@@ -13,7 +13,7 @@ static void run_chore(void *buffers[], void *argument)
     (void)buffers;
     struct chores *chores = argument;
     failure_record(&chores->failure, chores->run(chores->crew, starpu_worker_get_id(), chores->context));
-    failure_record(&chores->failure, device_wait());
+    failure_record(&chores->failure, device_wait(chores->crew->workers[starpu_worker_get_id()].accelerator));
 }
 
 static struct starpu_codelet chore_codelet = {
@@ -44,7 +44,7 @@ static yoke_status download_mirrors(struct crew *crew, int id, void *context)
 {
     const int place = crew->workers[id].place;
     for (struct mirror *const *mirror = context; place != HOST && *mirror; mirror++)
-        YOKE_TRY(mirror_download(*mirror, place));
+        YOKE_TRY(mirror_download(*mirror, place, crew->workers[id].accelerator));
     return YOKE_OK;
 }
 
