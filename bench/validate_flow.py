@@ -31,9 +31,10 @@ def run(name: str, case: str, probes: list[tuple[float, float]] | None = None) -
         case += f"\nprobes = {name}.csv"
     (FOLDER / f"{name}.ini").write_text(f"{case}\ndirectory = {name}\n")
     report = yoke("flow", FOLDER / f"{name}.ini", "--cores", 1, "--devices", "cpu")
+    steps = report["steps"]
     print(
-        f"{name}: {report['cells']} cells, {report['steps']} steps of {report['stages'] / report['steps']:.1f} "
-        f"stages and {report['pressure_iterations'] / report['steps']:.1f} iterations, {report['seconds']:.1f} s"
+        f"{name}: {report['cells']} cells, {steps} steps of {report['stages'] / steps:.1f} stages and "
+        f"{report['pressure_iterations'] / steps:.1f} iterations, {report['seconds']:.1f} s"
     )
     return report
 
@@ -83,7 +84,8 @@ def heated() -> None:
         sides = walls(left="temperature = 0.5\nnusselt = yes", right="temperature = -0.5\nnusselt = yes")
         case = (
             f"[mesh]\ncells = 64 64\ngrading = 6 4\n[fluid]\nviscosity = sqrt(0.71/{row['ra']})\n"
-            f"[temperature]\nprandtl = 0.71\ngravity = 0 -1\nexpansion = 1\n[time]\nend = {end}\n{sides}\n[output]"
+            f"[temperature]\nprandtl = 0.71\ngravity = 0 -1\nexpansion = 1\n"
+            f"[time]\nend = {end}\n{sides}\n[output]"
         )
         nusselt = run(f"heated-{row['ra']}", case)["nusselt"]
         compare("Nusselt number, hot wall", nusselt["left"], float(row["nu_mean"]), 1)
@@ -176,7 +178,8 @@ def energy() -> None:
         report = run(
             name,
             f"[mesh]\n{mesh}\n[fluid]\nviscosity = 0\n[time]\nend = 20\n[initial]\n"
-            "velocity = sin(x)*cos(y)*cos(z), -cos(x)*sin(y)*cos(z), 0\n[output]\ninterval = 0.25\nslice = none",
+            "velocity = sin(x)*cos(y)*cos(z), -cos(x)*sin(y)*cos(z), 0\n"
+            "[output]\ninterval = 0.25\nslice = none",
         )
         ratio = report["largest_kinetic_energy"] / report["initial_kinetic_energy"]
         show("most energy over the first", f"{ratio:.6f}", "below 1.001", ratio < 1.001)

@@ -48,8 +48,8 @@ static yoke_status find_shares(struct coupling *coupling)
     return YOKE_OK;
 }
 
-#define FOR_SHARES(coupling, cell, share)                                                 \
-    for (const struct share *share = (coupling)->shares + (coupling)->share_starts[cell]; \
+#define FOR_SHARES(coupling, cell, share)                                                   \
+    for (const struct share *(share) = (coupling)->shares + (coupling)->share_starts[cell]; \
          (share) < (coupling)->shares + (coupling)->share_starts[(cell) + 1]; (share)++)
 
 /* Of a symmetric matrix, by the trigonometric solution of its cubic. */

@@ -93,19 +93,28 @@ yoke_status rows_take_known(struct algebra *algebra, struct rows *rows, struct a
     return keep_memory(algebra, known);
 }
 
-yoke_status affine_make(struct algebra *algebra, yoke_space *row_space, yoke_space *column_space,
-                        row_maker *maker, const void *context, struct affine *affine)
+static yoke_status take_rows(struct algebra *algebra, yoke_space *row_space, yoke_space *column_space,
+                             struct rows *rows, struct affine *affine)
 {
-    SCOPED_ROWS rows = {0};
-    YOKE_TRY(rows_make(algebra, yoke_space_count(row_space), maker, context, &rows));
-    YOKE_TRY(rows_take_known(algebra, &rows, affine));
-    double entries = rows.entries;
+    YOKE_TRY(rows_take_known(algebra, rows, affine));
+    double entries = rows->entries;
     YOKE_TRY(yoke_runtime_broadcast(algebra->runtime, &entries, 1));
     if (entries == 0)
         return YOKE_OK;
-    const yoke_csr csr = rows_csr(&rows, yoke_space_count(column_space));
+    const yoke_csr csr = rows_csr(rows, yoke_space_count(column_space));
     return new_matrix(algebra, &csr, (yoke_matrix_options){row_space, .column_space = column_space},
                       &affine->matrix);
+}
+
+yoke_status affine_make(struct algebra *algebra, yoke_space *row_space, yoke_space *column_space,
+                        row_maker *maker, const void *context, struct affine *affine)
+{
+    struct rows rows;
+    yoke_status status = rows_make(algebra, yoke_space_count(row_space), maker, context, &rows);
+    if (status == YOKE_OK)
+        status = take_rows(algebra, row_space, column_space, &rows, affine);
+    rows_free(&rows);
+    return status;
 }
 
 yoke_status matrix_make(struct algebra *algebra, yoke_space *row_space, yoke_space *column_space,

@@ -30,7 +30,7 @@ yoke_status domain_create(struct domain *domain);
 
 /* Declares `face`, and goes through a cell's faces. */
 #define FOR_FACES(mesh, cell, face)                                                                    \
-    for (int64_t face##_at = (mesh)->face_start[cell], face = 0;                                       \
+    for (int64_t face##_at = (mesh)->face_start[cell], (face) = 0;                                     \
          face##_at < (mesh)->face_start[(cell) + 1] && ((face) = (mesh)->cell_faces[face##_at], true); \
          face##_at++)
 

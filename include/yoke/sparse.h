@@ -52,8 +52,8 @@ typedef struct yoke_matrix_options {
      * together share one CPU/device ratio: a new one takes that of the other, if that is given. */
     yoke_space *row_space, *column_space;
     yoke_format format;
-    bool partition;  /* move a square matrix's rows between ranks for fewer messages; rank 0 gathers the graph
-                      */
+    bool partition; /* move a square matrix's rows between ranks for fewer messages; rank 0 gathers the graph
+                     */
     /* With a column space only: each row of the new row space goes to the rank of its first column, and near
      * it, as a mesh's faces should follow its cells. */
     bool follow_columns;
@@ -83,8 +83,9 @@ YOKE_API yoke_space *yoke_matrix_row_space(const yoke_matrix *matrix);
 YOKE_API yoke_space *yoke_matrix_column_space(const yoke_matrix *matrix);
 /* The matrix's own values as a vector, indexed as csr->values is, so that a product or a kernel can write
  * them on the device. The matrix takes the entries of `csr`, none of them repeated, and is stored as CSR
- * from then on. The vector stays the matrix's. If YOKE_FORMAT_SELL was asked for, that is kept, which is faster;
- * the vector then has hidden padding, whose rows in a product are empty, and which kernels must leave at zero. */
+ * from then on. The vector stays the matrix's. If YOKE_FORMAT_SELL was asked for, that is kept, which is
+ * faster; the vector then has hidden padding, whose rows in a product are empty, and which kernels must leave
+ * at zero. */
 YOKE_API yoke_status yoke_matrix_values(yoke_matrix *matrix, const yoke_csr *csr, yoke_vector **values);
 
 /* The length of this rank's arrays. A new column space is shared out evenly, unless it is the row space. */

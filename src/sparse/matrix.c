@@ -138,9 +138,8 @@ static yoke_status find_spaces(const struct csr *csr, const yoke_matrix_options 
                              csr->rows, yoke_space_count(spaces->rows));
     } else {
         YOKE_TRY(space_create(engine, options->column_space, options, &spaces->rows));
-        YOKE_TRY(square && !options->column_space
-                     ? number_square(csr, options, spaces->rows)
-                     : number_rows(csr, options, spaces->rows));
+        YOKE_TRY(square && !options->column_space ? number_square(csr, options, spaces->rows)
+                                                  : number_rows(csr, options, spaces->rows));
     }
     if (options->column_space || square) {
         spaces->columns = space_hold(options->column_space ? options->column_space : spaces->rows);

@@ -44,7 +44,8 @@ static yoke_status column_permutation(struct engine *engine, const struct number
 /* Sorts the entries from `first` to `end`, adds up those of one column, and returns their new end. */
 static int64_t tidy_row(struct csr *csr, int64_t first, int64_t end)
 {
-    builder_sort_row(&(struct builder){csr->columns + first, csr->values + first, .count = (int32_t)(end - first)});
+    builder_sort_row(
+        &(struct builder){csr->columns + first, csr->values + first, .count = (int32_t)(end - first)});
     int64_t kept = first;
     for (int64_t k = first; k < end; k++)
         if (k > first && csr->columns[k] == csr->columns[kept - 1])
@@ -74,7 +75,8 @@ static yoke_status renumber_alone(const struct csr *csr, const struct numbering 
             __builtin_prefetch(csr->columns + csr->starts[rows->origins[row + AHEAD]]);
             __builtin_prefetch(csr->values + csr->starts[rows->origins[row + AHEAD]]);
         }
-        for (int64_t k = origin < 0 ? 0 : csr->starts[origin]; origin >= 0 && k < csr->starts[origin + 1]; k++) {
+        for (int64_t k = origin < 0 ? 0 : csr->starts[origin]; origin >= 0 && k < csr->starts[origin + 1];
+             k++) {
             renumbered->columns[end] = places[csr->columns[k]];
             renumbered->values[end++] = csr->values[k];
         }
