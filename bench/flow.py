@@ -95,7 +95,7 @@ def tune(size: Size, foam: Foam, reference: np.ndarray, error: float) -> None:
         try:
             seconds, velocity = foam.run(settings)
             ratio = distance(in_blocks(size.cavity, velocity), reference) / error
-            print(f"  {seconds:7.2f}  {ratio:6.3g}  {settings}", flush=True)
+            print(f"  {seconds:7.2f}  {ratio:6.4g}  {settings}", flush=True)
         except subprocess.CalledProcessError:
             print(f"  {'failed':>15}  {settings}", flush=True)
 
