@@ -25,6 +25,7 @@ static yoke_status create_heat(struct flow *flow)
     const struct flow_case *settings = flow->domain.settings;
     const yoke_mesh *mesh = flow->domain.mesh;
     YOKE_TRY(fit_create(&flow->domain, TEMPERATURE, 1, &flow->temperature_fit));
+    YOKE_TRY(fit_limit_diffusion(&flow->temperature_fit));
     const double eddy_factor = flow->momentum.eddy_factor;
     flow->heat =
         (struct transport){&flow->temperature_fit, 1, settings->temperature.diffusivity,
@@ -62,6 +63,7 @@ yoke_status flow_create(struct flow *flow, const struct flow_case *settings, con
     flow->domain = (struct domain){&flow->algebra, settings, .mesh = mesh};
     YOKE_TRY(domain_create(&flow->domain));
     YOKE_TRY(fit_create(&flow->domain, VELOCITY, 1, &flow->velocity_fit));
+    YOKE_TRY(fit_limit_diffusion(&flow->velocity_fit));
     YOKE_TRY(coupling_create(&flow->domain, &flow->velocity_fit, alpha, &flow->coupling));
     const double constant = settings->turbulence.model == TURBULENCE_WALE ? settings->turbulence.constant : 0;
     flow->momentum = (struct transport){&flow->velocity_fit, flow->domain.dimensions,

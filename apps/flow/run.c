@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #define CHECKPOINT_SECONDS 600
+#define SMALL_MESH_CELLS 18000
 #define BAR_SECONDS 0.2
 #define LOG_SECONDS 10
 /* Times that differ by less than this share of an interval are the same. */
@@ -239,8 +240,16 @@ static yoke_status read_inputs(struct job *job)
 static yoke_status run_job(struct job *job)
 {
     static const yoke_mesh no_mesh;
-    YOKE_TRY(agree(job, read_inputs(job)));
+    YOKE_TRY(agree(job, job->mesh ? YOKE_OK : read_inputs(job)));
     YOKE_TRY(flow_create(&job->flow, &job->flow_case, job->mesh ? job->mesh : &no_mesh, job->settings.alpha));
+    const int64_t limited = job->flow.velocity_fit.limited_cells > job->flow.temperature_fit.limited_cells
+                                ? job->flow.velocity_fit.limited_cells
+                                : job->flow.temperature_fit.limited_cells;
+    if (limited > 0)
+        fprintf(stderr,
+                "yoke: %" PRId64 " cells are too flat for exact diffusion to be stable, so it is less "
+                                 "accurate there; use prisms or hexahedra for thin layers\n",
+                limited);
     YOKE_TRY(start(job));
     YOKE_TRY(step_to_end(job));
     YOKE_TRY(report_sample(&job->report));
@@ -248,6 +257,20 @@ static yoke_status run_job(struct job *job)
     job->output = NULL;
     YOKE_TRY(agree(job, output_close(output, YOKE_OK)));
     return job->mesh ? print_outcome(job) : YOKE_OK;
+}
+
+/* A process on its own reads first: a small mesh is stepped by one core, which idle workers would only slow.
+ */
+static yoke_status start_runtime(struct job *job)
+{
+    int ranks;
+    yoke_launcher_rank(&ranks);
+    job->is_first_rank = true;
+    if (ranks == 1)
+        YOKE_TRY(read_inputs(job));
+    if (job->mesh && job->mesh->cells < SMALL_MESH_CELLS && job->settings.cores == 0)
+        job->settings.cores = 1;
+    return run_settings_start(&job->settings, &job->flow.algebra.runtime);
 }
 
 static yoke_status run(const struct command *command, int argc, char **argv)
@@ -263,8 +286,8 @@ static yoke_status run(const struct command *command, int argc, char **argv)
     YOKE_TRY(parse_arguments(command, argc, argv,
                              (const struct command_option *[]){options, job.settings.options, NULL},
                              &job.case_path, 1));
-    yoke_status status = run_settings_start(&job.settings, &algebra->runtime);
     job.started_at = clock_seconds();
+    yoke_status status = start_runtime(&job);
     if (status == YOKE_OK && (status = yoke_runtime_begin(algebra->runtime)) == YOKE_OK) {
         job.is_first_rank = yoke_runtime_rank(algebra->runtime, NULL) == 0;
         status = run_job(&job);

@@ -1,7 +1,8 @@
 # The solver is a library of its own, which the tests link too.
 noinst_LTLIBRARIES += apps/flow/libflow.la
 apps_flow_libflow_la_SOURCES = apps/flow/algebra.c apps/flow/algebra.h apps/flow/checkpoint.c \
-	apps/flow/checkpoint.h apps/flow/coupling.c apps/flow/coupling.h apps/flow/eddy.c apps/flow/eddy.h \
+	apps/flow/checkpoint.h apps/flow/coupling.c apps/flow/coupling.h apps/flow/diffusion.c \
+	apps/flow/eddy.c apps/flow/eddy.h \
 	apps/flow/flow.c apps/flow/flow.h apps/flow/forcing.c apps/flow/pace.c apps/flow/poisson.c \
 	apps/flow/poisson.h apps/flow/polynomial.c apps/flow/polynomial.h apps/flow/report.c apps/flow/report.h \
 	apps/flow/rows.c apps/flow/rows.h apps/flow/stencil.c apps/flow/stencil.h apps/flow/transport.c \

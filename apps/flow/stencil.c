@@ -80,10 +80,19 @@ static void factorise(const struct fit *fit, int64_t cell, double factors[6])
     factors[5] = 1 / (m[2][2] + ridge - factors[1] * m[2][0] - factors[2] * rest);
 }
 
+void fit_solve(const struct fit *fit, int64_t cell, const double b[3], double y[3])
+{
+    const double *f = fit->factors[cell];
+    y[1] = b[1] - f[0] * b[0];
+    y[2] = (b[2] - f[1] * b[0] - f[2] * y[1]) * f[5];
+    y[1] = y[1] * f[4] - f[2] * y[2];
+    y[0] = b[0] * f[3] - f[0] * y[1] - f[1] * y[2];
+}
+
 yoke_status fit_create(const struct domain *domain, enum quantity quantity, double free_weight,
                        struct fit *fit)
 {
-    *fit = (struct fit){domain, quantity, free_weight, NULL};
+    *fit = (struct fit){domain, quantity, .free_weight = free_weight};
     YOKE_TRY(NEW_ARRAY(domain->algebra, fit->factors, domain->mesh->cells));
     for (int64_t cell = 0; cell < domain->mesh->cells; cell++)
         factorise(fit, cell, fit->factors[cell]);
@@ -108,11 +117,8 @@ void add_difference(const struct fit *fit, int64_t face, double weight, struct r
 void add_gradient(const struct fit *fit, int64_t cell, const double direction[3], double weight,
                   struct rows *rows)
 {
-    const double *f = fit->factors[cell];
-    double y[3] = {direction[0], direction[1] - f[0] * direction[0]}, step[3];
-    y[2] = (direction[2] - f[1] * y[0] - f[2] * y[1]) * f[5];
-    y[1] = y[1] * f[4] - f[2] * y[2];
-    y[0] = y[0] * f[3] - f[0] * y[1] - f[1] * y[2];
+    double y[3], step[3];
+    fit_solve(fit, cell, direction, y);
     FOR_FACES(fit->domain->mesh, cell, face)
     {
         const double face_weight = reach(fit, face, step), share = face_weight * dot(step, y);
@@ -138,15 +144,12 @@ void add_value_near(const struct fit *fit, int64_t cell, const double offset[3],
     add_gradient(fit, cell, offset, weight, rows);
 }
 
-/* The term in whole - factor part, unless the two are parallel. */
-static void add_remainder(const struct fit *fit, int64_t face, const double whole[3], double factor,
-                          const double part[3], double weight, struct rows *rows)
+/* rest = whole - factor part. False if that is nothing. */
+static bool find_rest(const double whole[3], double factor, const double part[3], double rest[3])
 {
-    double rest[3];
     for (int axis = 0; axis < 3; axis++)
         rest[axis] = whole[axis] - factor * part[axis];
-    if (dot(rest, rest) > STRAIGHT * STRAIGHT * dot(whole, whole))
-        add_face_gradient(fit, face, rest, weight, rows);
+    return dot(rest, rest) > STRAIGHT * STRAIGHT * dot(whole, whole);
 }
 
 void add_face_value(const struct fit *fit, int64_t face, double weight, struct rows *rows)
@@ -162,14 +165,20 @@ void add_face_value(const struct fit *fit, int64_t face, double weight, struct r
                              : 1;
     rows_add(rows, owner, weight);
     add_difference(fit, face, share * weight, rows);
-    add_remainder(fit, face, offset, share, step, weight, rows);
+    double rest[3];
+    if (find_rest(offset, share, step, rest))
+        add_face_gradient(fit, face, rest, weight, rows);
 }
 
 void add_normal_gradient(const struct fit *fit, int64_t face, double weight, struct rows *rows)
 {
     const struct face_shape *shape = &fit->domain->shapes[face];
     add_difference(fit, face, weight * shape->conductance, rows);
-    if (is_fixed(fit, face))
-        add_remainder(fit, face, fit->domain->mesh->face_area[face], shape->conductance, shape->span, weight,
-                      rows);
+    const yoke_mesh *mesh = fit->domain->mesh;
+    double rest[3];
+    if (!is_fixed(fit, face) || !find_rest(mesh->face_area[face], shape->conductance, shape->span, rest))
+        return;
+    const int64_t cells[] = {mesh->face_owner[face], mesh->face_neighbour[face]};
+    for (int side = 0, sides = cells[1] < 0 ? 1 : 2; side < sides; side++)
+        add_gradient(fit, cells[side], rest, weight * fit->oblique_shares[cells[side]] / sides, rows);
 }

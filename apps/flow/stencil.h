@@ -80,12 +80,18 @@ enum quantity { VELOCITY, PRESSURE, TEMPERATURE, NOTHING_KNOWN };
 struct fit {
     const struct domain *domain;
     enum quantity quantity;
-    double free_weight;   /* of the faces where only the derivative is known */
-    double (*factors)[6]; /* of each cell's normal equations */
+    double free_weight;     /* of the faces where only the derivative is known */
+    double (*factors)[6];   /* of each cell's normal equations */
+    double *oblique_shares; /* of each cell's gradient that diffusion uses: 1 unless it is badly shaped */
+    int64_t limited_cells;
 };
 
 yoke_status fit_create(const struct domain *domain, enum quantity quantity, double free_weight,
                        struct fit *fit);
+/* Before add_normal_gradient. */
+yoke_status fit_limit_diffusion(struct fit *fit);
+/* Solves the normal equations of a cell. */
+void fit_solve(const struct fit *fit, int64_t cell, const double b[3], double y[3]);
 bool is_fixed(const struct fit *fit, int64_t face);
 
 /* Each adds `weight` times the term to the current row. */

@@ -338,6 +338,24 @@ static void a_heat_flux_gives_a_straight_profile_on_tetrahedra(void **state)
     assert_near(simulation.report.gradients[3], 4, 1e-12);
 }
 
+#define INSULATED_BOX \
+    WALL("left", "") WALL("right", "") WALL("bottom", "") WALL("top", "") WALL("back", "") WALL("front", "")
+
+static void diffusion_never_amplifies_on_very_flat_tetrahedra(void **state)
+{
+    (void)state;
+    write_irregular_mesh("flat.msh", (yoke_box){{6, 6, 6}, .size = {1, 0.02, 1}}, 0);
+    start_case("[mesh]\nfile = flat.msh\n[fluid]\nviscosity = 0\n[temperature]\ndiffusivity = 1\n[time]\nend "
+               "= 1\n" INSULATED_BOX);
+    assert_true(flow->temperature_fit.limited_cells > 0);
+    yoke_vector *temperature = flow->heat.field[0];
+    randomise(temperature);
+    for (int step = 0; step < 300; step++) {
+        assert_ok(flow_step(flow, 1));
+        assert_true(bilinear(temperature, flow->heat.matrix, temperature) < 0);
+    }
+}
+
 static void rest(const double place[3], double time, double *velocity)
 {
     (void)place, (void)time;
@@ -415,6 +433,7 @@ int main(void)
         cmocka_unit_test(a_force_drives_a_channel_with_a_sliding_wall),
         cmocka_unit_test(an_oscillating_wall_makes_stokes_layer),
         cmocka_unit_test(a_heat_flux_gives_a_straight_profile_on_tetrahedra),
+        cmocka_unit_test(diffusion_never_amplifies_on_very_flat_tetrahedra),
         cmocka_unit_test(a_warm_fluid_stays_at_rest_under_gravity),
         cmocka_unit_test(wale_follows_its_formula_and_takes_energy_away),
     };
