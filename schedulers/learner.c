@@ -237,9 +237,10 @@ static void learn_device(struct device_history *history, const struct round *rou
          slot++)
         if (was_timed_on(slot, device) && (!warm_up || slot->started_at < warm_up->started_at))
             warm_up = slot;
-    /* With an earlier run's cost to compare with, a slow first chunk is just a spike. */
+    /* With an earlier run's cost to compare with, a core's slow first chunk is just a spike. An accelerator's
+     * loads its kernels, and could pass for the fixed cost of a small chunk. */
     history->is_warm |= warm_up != NULL;
-    if (cost_is_known(&history->cost))
+    if (device == CPU_DEVICE && cost_is_known(&history->cost))
         warm_up = NULL;
 
     size_t count = 0;

@@ -46,7 +46,7 @@ run_cases() {
         result=PASS
         YOKE_TEST_FILTER="*$device*" YOKE_TEST_WRAPPER="$*" "$YOKE_SOURCE_DIR/tests/support/run" "$program" \
             >"$log.log" 2>&1 || result=FAIL
-        echo ":test-result: $result" >"$log.trs"
+        grep -q 'Running 0 test' "$log.log" || echo ":test-result: $result" >"$log.trs"
     done
     "$YOKE_SOURCE_DIR/tests/support/summary" "$folder"
 }

@@ -69,13 +69,16 @@ def cusparse_product(system: System) -> Report:
 
 
 def cupy_solve(system: System) -> Report:
+    """As with Yoke, the matrix is on the GPU beforehand, and b and x are in host memory."""
     matrix, rhs = upload(system)
     inverse = 1 / matrix.diagonal()
     jacobi = LinearOperator(matrix.shape, lambda r: inverse * r, dtype=np.float64)
     cg(matrix, rhs, M=jacobi, maxiter=3)  # compiles its kernels
-    answers = []
-    seconds = seconds_of(lambda: answers.append(cg(matrix, rhs, M=jacobi, rtol=RTOL)[0]))
-    check_answer(system, "jacobi", system.from_rcm(answers[0].get()), "CuPy")
+    answers, given = [], rhs.get()
+    seconds = seconds_of(
+        lambda: answers.append(cg(matrix, cupy.asarray(given), M=jacobi, rtol=RTOL)[0].get())
+    )
+    check_answer(system, "jacobi", system.from_rcm(answers[0]), "CuPy")
     return {"solve_seconds": seconds}
 
 

@@ -5,6 +5,8 @@
 
 static yoke_status run_step(const struct batch_step *step, void *buffers[], void *scalars)
 {
+    if (!step->codelet)
+        return YOKE_OK;
     struct device_vector places[MAX_STEP_BUFFERS];
     for (int i = 0; i < step->buffer_count; i++) {
         const int place = step->places[i];

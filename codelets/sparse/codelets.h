@@ -82,7 +82,8 @@ struct factor_job {
 #define MAX_BATCH_SCALARS 24
 
 struct batch_step {
-    const struct starpu_codelet *codelet; /* that would run the job as a task of its own */
+    const struct starpu_codelet
+        *codelet; /* that would run the job as a task of its own; NULL: it only fetches */
     union {
         struct row_job rows;
         struct total_job total;

@@ -77,7 +77,8 @@ yoke_status batch_add(struct engine *engine, const char *name, const struct star
 
     struct batch_step *step = &batch->job.steps[batch->job.step_count++];
     step->codelet = codelet;
-    memcpy(&step->job, job, job_bytes);
+    if (job)
+        memcpy(&step->job, job, job_bytes);
     step->buffer_count = uses->count;
     bool is_exposed = false;
     for (int i = 0; i < uses->count; i++) {

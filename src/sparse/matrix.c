@@ -23,6 +23,23 @@ static yoke_status plan_halo(yoke_matrix *matrix, const struct csr *csr)
     return YOKE_OK;
 }
 
+/* An accelerator that holds everything fetches the matrix while the host goes on with the set-up. */
+static yoke_status send_ahead(yoke_matrix *matrix)
+{
+    const yoke_space *space = matrix->row_space;
+    for (int b = 0; space->balance->is_batched && !space->is_small && b < space->block_count; b++) {
+        struct uses uses;
+        uses.count = 0;
+        if (matrix->values->blocks[b].count == 0)
+            continue;
+        uses_add(&uses, &matrix->blocks[b].structure, STARPU_R);
+        uses_add(&uses, &matrix->values->blocks[b], STARPU_R);
+        YOKE_TRY(batch_add(space->engine, "fetch_matrix", NULL, NULL, 0, &uses));
+    }
+    batch_flush(space->engine);
+    return YOKE_OK;
+}
+
 yoke_status matrix_create(struct csr *csr, yoke_space *rows, yoke_space *columns,
                           const yoke_matrix_options *options, bool single, yoke_matrix **created)
 {
@@ -42,7 +59,8 @@ yoke_status matrix_create(struct csr *csr, yoke_space *rows, yoke_space *columns
     matrix->columns = csr->column_ranges[comm->size];
     YOKE_TRY(csr_tidy_ghosts(csr));
     YOKE_TRY(matrix_lay_out(matrix, csr, single));
-    return plan_halo(matrix, csr);
+    YOKE_TRY(plan_halo(matrix, csr));
+    return send_ahead(matrix);
 }
 
 void yoke_matrix_destroy(yoke_matrix *matrix)
