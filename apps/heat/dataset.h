@@ -43,6 +43,8 @@ static inline int64_t count_frames(const struct triples *triples)
 yoke_status samples_check_flux(const struct samples *samples, const char *temperature_path,
                                const char *flux_path);
 
+/* Those of the data set that the file is a part of; unknown for any other file. */
+yoke_status dataset_find_conditions(const char *temperature_path, struct conditions *conditions);
 /* Makes the folder, and fails before long work if it cannot be written or holds data from elsewhere. */
 yoke_status dataset_prepare_folder(const char *folder);
 /* Fails if `path` cannot be written, or is one of the data set's files. */

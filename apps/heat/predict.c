@@ -150,16 +150,18 @@ static yoke_status check_conditions(const struct job *job)
         yoke_error_set("the model was trained for other conditions:%s", differences.text);
         return suggest_training(job, "Train one for this recording");
     }
-    if (job->triples.stride == TRIPLE)
-        return YOKE_OK;
-    if (count_known(&job->stated) < QUANTITIES)
+    const struct conditions_text missing = conditions_missing(&job->stated);
+    if (*missing.text && job->triples.stride != TRIPLE)
         return YOKE_FAIL(YOKE_ERROR_INPUT,
                          "a model is right only for the conditions that it was trained for, so state the "
                          "recording's own:%s",
-                         conditions_missing(&job->stated).text);
+                         missing.text);
     if (count_known(&job->model.conditions) < QUANTITIES)
         fprintf(stderr, "yoke: the model does not know all its conditions, so these are not checked:%s\n",
                 conditions_missing(&job->model.conditions).text);
+    else if (*missing.text)
+        fprintf(stderr, "yoke: the flux is right only under the model's conditions; to check them, add%s\n",
+                missing.text);
     return YOKE_OK;
 }
 
@@ -248,6 +250,9 @@ static yoke_status run_job(struct job *job)
         fflush(stdout);
     }
     YOKE_TRY(read_frames(job));
+    struct conditions stored;
+    YOKE_TRY(dataset_find_conditions(job->input_path, &stored));
+    conditions_complete(&job->stated, &stored);
     if (job->truth_path)
         YOKE_TRY(read_truth(job));
     const yoke_status status = screen(job);
