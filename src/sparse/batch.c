@@ -41,9 +41,11 @@ void batch_flush(struct engine *engine)
     batch->job.step_count = 0;
 }
 
-static bool has_room(const struct batch *batch, const struct uses *uses)
+static bool has_room(const struct engine *engine, const struct uses *uses)
 {
+    const struct batch *batch = engine->batch;
     return batch->job.step_count < MAX_STEPS &&
+           uses_bytes(&batch->vectors) + uses_bytes(uses) <= engine->device_bytes &&
            batch->scalars.count + YOKE_MAX_SCALARS <= MAX_BATCH_SCALARS &&
            batch->vectors.count + uses->count <= MAX_BATCH_BUFFERS;
 }
@@ -65,7 +67,7 @@ yoke_status batch_add(struct engine *engine, const char *name, const struct star
         !(engine->batch = calloc(1, sizeof *engine->batch + MAX_STEPS * sizeof(struct batch_step))))
         return YOKE_FAIL(YOKE_ERROR_SYSTEM, "no memory for a task");
     struct batch *batch = engine->batch;
-    if (!has_room(batch, uses))
+    if (!has_room(engine, uses))
         batch_flush(engine);
     if (batch->job.step_count == 0) {
         batch->name = name;

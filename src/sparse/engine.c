@@ -42,11 +42,16 @@ static yoke_status create(yoke_runtime *runtime)
     engine->runtime = runtime;
     engine->comm = runtime_comm(runtime);
     engine->last_transfer = &engine->transfers;
+    engine->device_bytes = INT64_MAX;
     int count;
     const yoke_worker *workers = yoke_runtime_workers(runtime, &count);
     for (int i = 0; i < count; i++) {
         (*(workers[i].device == YOKE_CPU ? &engine->cores : &engine->accelerators))++;
         engine->emulates |= workers[i].emulated;
+        const int64_t bytes =
+            starpu_memory_get_total(starpu_worker_get_memory_node(runtime_worker_id(runtime, i)));
+        if (workers[i].device != YOKE_CPU && bytes > 0)
+            engine->device_bytes = smaller(engine->device_bytes, bytes);
     }
     *runtime_service(runtime) = &engine->service;
     return YOKE_OK;
@@ -137,6 +142,14 @@ int uses_add(struct uses *uses, struct buffer *buffer, enum starpu_data_access_m
     uses->buffers[place] = buffer;
     uses->count += place == uses->count;
     return place;
+}
+
+int64_t uses_bytes(const struct uses *uses)
+{
+    int64_t count = 0;
+    for (int i = 0; i < uses->count; i++)
+        count += uses->buffers[i]->count;
+    return count * (int64_t)sizeof(double);
 }
 
 void run_directly(struct engine *engine, struct starpu_codelet *codelet, void *job, const struct uses *uses)

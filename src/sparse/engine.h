@@ -27,7 +27,8 @@ struct engine {
     yoke_runtime *runtime;
     struct comm *comm;
     int cores, accelerators;
-    bool emulates; /* an accelerator is really the CPU */
+    bool emulates;        /* an accelerator is really the CPU */
+    int64_t device_bytes; /* of the smallest. StarPU waits for ever for room for a task that needs more */
     struct batch *batch;
     struct transfer *transfers, **last_transfer;
     struct sparse_context context;
@@ -64,6 +65,7 @@ void buffer_retire(struct engine *engine, struct buffer *buffer);
 
 /* Returns the buffer's place. One that is used twice gets both modes. */
 int uses_add(struct uses *uses, struct buffer *buffer, enum starpu_data_access_mode mode);
+int64_t uses_bytes(const struct uses *uses);
 
 void run_directly(struct engine *engine, struct starpu_codelet *codelet, void *job, const struct uses *uses);
 /* Copies the job. NULL if there is no memory. */

@@ -77,6 +77,9 @@ static void choose_sides(struct engine *engine, struct balance *balance, int64_t
         const double on_cores = CORES_SECONDS + bytes / cores, on_devices = DEVICE_SECONDS + bytes / devices;
         balance->fix_alpha = fmin(on_cores, on_devices) < SHARING_SECONDS + bytes / (cores + devices);
         balance->alpha = on_cores < on_devices;
+        /* Blocks that do not fit would cross the bus in every product. */
+        if (bytes > (double)engine->device_bytes * engine->accelerators)
+            balance->fix_alpha = true, balance->alpha = 1;
     }
     balance->is_batched =
         engine->accelerators == 1 && (!engine->cores || (balance->fix_alpha && balance->alpha == 0));
@@ -204,6 +207,17 @@ yoke_status space_run(yoke_space *space, int block, const char *name, struct sta
     if (space->is_small) {
         run_directly(engine, codelet, job, uses);
         return YOKE_OK;
+    }
+    if (uses_bytes(uses) > engine->device_bytes) {
+        /* Recorded, not returned, so that this rank still sends its messages. */
+        if (!engine->cores) {
+            failure_record(&engine->context.failure,
+                           YOKE_FAIL(YOKE_ERROR_SYSTEM,
+                                     "%s needs %.3g MB at once, and the device has %.3g MB: use the CPUs too",
+                                     name, 1e-6 * uses_bytes(uses), 1e-6 * engine->device_bytes));
+            return YOKE_OK;
+        }
+        block = NO_BLOCK;
     }
     if (space->balance->is_batched && uses->count <= MAX_STEP_BUFFERS &&
         (block >= 0 || codelet == &total_codelet))

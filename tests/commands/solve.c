@@ -167,6 +167,17 @@ static void every_device_solves_alike(void **state)
     assert_near(number_in(report, "iterations"), iterations, 1);
 }
 
+static void a_matrix_too_large_for_the_device_goes_to_the_cores_or_is_refused(void **state)
+{
+    (void)state;
+    need_opencl();
+    const char *const limited = "STARPU_LIMIT_OPENCL_MEM=1 timeout 60 yoke solve grid.mtx --precond jacobi";
+    const struct command_result refusal = run_command("%s --devices opencl", limited);
+    assert_contains(refusal.err, "the device has 1.05 MB");
+    assert_int_equal(refusal.status, YOKE_ERROR_SYSTEM);
+    assert_int_equal(run_command("%s --devices cpu,opencl --alpha 0 --rtol 1e-2", limited).status, 0);
+}
+
 static void any_number_of_ranks_solves_alike(void **state)
 {
     (void)state;
@@ -246,6 +257,7 @@ int main(void)
         cmocka_unit_test(a_solution_as_the_guess_needs_no_iteration),
         cmocka_unit_test(rows_that_sum_to_zero_get_a_compatible_right_hand_side),
         cmocka_unit_test(every_device_solves_alike),
+        cmocka_unit_test(a_matrix_too_large_for_the_device_goes_to_the_cores_or_is_refused),
         cmocka_unit_test(any_number_of_ranks_solves_alike),
         cmocka_unit_test(all_ranks_fail_together_with_one_message),
         cmocka_unit_test(a_mistake_is_named),
