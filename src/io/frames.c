@@ -1,10 +1,12 @@
 /* Finds out what kind of recording a path names, and puts a folder's files together in order. */
 #include <yoke/image.h>
 
+#include "src/io/decimal.h"
 #include "src/io/frames.h"
 
 #include <dirent.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -48,19 +50,56 @@ static yoke_status list_frames(struct folder *folder)
     return YOKE_OK;
 }
 
-/* From one name's number to the next's; -1 unless they differ in that number alone. */
-static int64_t number_step(const char *a, const char *b)
+/* Where the run of `characters` starts in which two names first differ. */
+static size_t find_difference(const char *a, const char *b, const char *characters)
 {
     size_t start = 0;
     while (a[start] && a[start] == b[start])
         start++;
-    while (start > 0 && strchr("0123456789", a[start - 1]))
+    while (start > 0 && strchr(characters, a[start - 1]))
         start--;
+    return start;
+}
+
+/* From one name's number to the next's; -1 unless they differ in that number alone. */
+static int64_t number_step(const char *a, const char *b)
+{
+    const size_t start = find_difference(a, b, "0123456789");
     if (!strspn(a + start, "0123456789") || !strspn(b + start, "0123456789"))
         return -1;
     char *a_end, *b_end;
     const int64_t step = strtoll(b + start, &b_end, 10) - strtoll(a + start, &a_end, 10);
     return strcasecmp(a_end, b_end) == 0 && step >= 0 ? step : -1;
+}
+
+static double decimal_at(const char *text)
+{
+    char plain[DECIMAL_BYTES + DECIMAL_LOOKAHEAD] = "";
+    snprintf(plain, DECIMAL_BYTES, "%.*s", (int)strspn(text, "0123456789."), text);
+    double value;
+    return decimal_parse(plain, &value) ? value : NAN;
+}
+
+/* Natural order knows only whole numbers: it puts t0.5 before t0.25, and f_-2 before f_-4. A dash straight
+ * after a letter or digit only separates, unless the next name lacks it. */
+static bool may_go_back(const char *a, const char *b)
+{
+    const size_t start = find_difference(a, b, "0123456789.");
+    if (a[start] == '-' && is_digit(a[start + 1]) && is_digit(b[start]))
+        return true;
+    if (start > 0 && a[start - 1] == '-' && (start == 1 || strchr("_ =-", a[start - 2])))
+        return decimal_at(a + start) < decimal_at(b + start);
+    return is_digit(a[start]) && number_step(a, b) != 1 && decimal_at(a + start) > decimal_at(b + start);
+}
+
+static yoke_status check_order(const struct folder *folder)
+{
+    for (int i = 1; i < folder->frame_count; i++)
+        if (may_go_back(folder->entries[i - 1]->d_name, folder->entries[i]->d_name))
+            return BAD_INPUT(folder,
+                             "it is unclear whether '%s' comes before '%s'; number the frames 0, 1, 2...",
+                             folder->entries[i - 1]->d_name, folder->entries[i]->d_name);
+    return YOKE_OK;
 }
 
 /* A lost or extra frame would pass for a sudden change. Names that mostly do not count by one, such as times
@@ -118,6 +157,8 @@ static yoke_status read_folder(const char *path, yoke_array *frames)
 {
     struct folder folder = {.path = path};
     yoke_status status = list_frames(&folder);
+    if (status == YOKE_OK)
+        status = check_order(&folder);
     if (status == YOKE_OK)
         status = check_numbering(&folder);
     for (int i = 0; i < folder.frame_count && status == YOKE_OK; i++)

@@ -107,6 +107,28 @@ static void a_folder_is_read_in_natural_order_and_must_be_whole(void **state)
     assert_fails(yoke_frames_read("run", &frames), YOKE_ERROR_INPUT, "'ir 7_11.CSV' follows 'ir 7_9.CSV'");
 }
 
+static void names_whose_order_is_unclear_are_refused(void **state)
+{
+    (void)state;
+    static const char *const unclear[] = {"t0.0 t0.25 t0.5", "f_-3 f_-2 f_-1", "f-4 f-2 f0 f2"};
+    static const char *const clear[] = {"t0.25 t0.50 t1.00", "f-8 f-9 f-10", "r1.8 r1.9 r1.10",
+                                        "f.5 f.10 f.15"};
+    const char *const make =
+        "rm -rf run; mkdir run; i=0; for f in %s; do echo $i,$i >run/$f.csv; i=$((i+1)); done";
+    for (size_t i = 0; i < sizeof unclear / sizeof *unclear; i++) {
+        SCOPED_ARRAY frames;
+        assert_int_equal(run_command(make, unclear[i]).status, 0);
+        assert_fails(yoke_frames_read("run", &frames), YOKE_ERROR_INPUT, "it is unclear whether");
+    }
+    for (size_t i = 0; i < sizeof clear / sizeof *clear; i++) {
+        SCOPED_ARRAY frames;
+        assert_int_equal(run_command(make, clear[i]).status, 0);
+        assert_ok(yoke_frames_read("run", &frames));
+        for (int k = 0; k < 6; k++)
+            assert_int_equal(((float *)frames.data)[k], k / 2);
+    }
+}
+
 struct picture {
     png_image image;
     uint8_t *pixels;
@@ -170,6 +192,7 @@ int main(void)
         cmocka_unit_test(every_form_of_text_gives_the_same_frame),
         cmocka_unit_test(missing_cells_are_nan_and_wrong_ones_are_named),
         cmocka_unit_test(a_folder_is_read_in_natural_order_and_must_be_whole),
+        cmocka_unit_test(names_whose_order_is_unclear_are_refused),
         cmocka_unit_test(a_picture_shows_the_field_in_its_scales_colours),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
