@@ -41,8 +41,8 @@ static yoke_status read_conditions(const char *path, struct conditions *conditio
 yoke_status dataset_find_conditions(const char *temperature_path, struct conditions *conditions)
 {
     const char *slash = strrchr(temperature_path, '/');
-    const struct path folder = slash ? format_path("%.*s", (int)(slash - temperature_path), temperature_path)
-                                     : format_path(".");
+    const struct path folder =
+        slash ? format_path("%.*s", (int)(slash - temperature_path), temperature_path) : format_path(".");
     const struct path whole = format_path("%s/%s", folder.text, slash ? slash + 1 : temperature_path);
     for (int part = 0; part < PARTS; part++)
         if (strcmp(whole.text, format_path(TEMPERATURE_FILE, folder.text, part_names[part]).text) == 0)

@@ -83,7 +83,12 @@ static yoke_status inspect_checkpoint(struct loop *loop)
         (options->start == START_OR_RESUME && access(options->checkpoint, F_OK) != 0))
         return YOKE_OK;
     json_auto_t *metadata = NULL;
-    YOKE_TRY(model_read_metadata(options->checkpoint, &metadata));
+    const yoke_status status = model_read_metadata(options->checkpoint, &metadata);
+    if (status != YOKE_OK)
+        return YOKE_FAIL(status, "%s; %s", yoke_error_message(),
+                         options->start == START_RESUMED
+                             ? "to start afresh, give --restart in place of --resume"
+                             : "add --restart to replace it");
     json_t *stored, *loss;
     json_int_t steps;
     int finished;

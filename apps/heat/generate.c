@@ -53,7 +53,8 @@ static yoke_status derive_sizes(struct job *job)
                          "--radius is %g pixels, but must be from 2 to the frame's longer side",
                          scenes->radius_pixels);
     scenes->start_seconds = QUIET_FRAMES * interval;
-    scenes->pulse_seconds = scenes->pulse_seconds > 0 ? scenes->pulse_seconds : 20 * interval;
+    scenes->pulse_seconds =
+        scenes->pulse_seconds > 0 ? scenes->pulse_seconds : DEFAULT_PULSE_FRAMES * interval;
     const double pulse_frames = ceil(scenes->pulse_seconds / interval - 1e-9);
     if (pulse_frames < MIN_PULSE_FRAMES || pulse_frames > MAX_PULSE_FRAMES)
         return YOKE_FAIL(YOKE_ERROR_INPUT, "--pulse lasts %g frames, but must last from %d to %d",
@@ -307,7 +308,7 @@ static yoke_status run(const struct command *command, int argc, char **argv)
     struct job job = {
         .count = 130,
         .grid = {.rows = 100, .columns = 100, .layers = 5, .substeps = 2, .initial_kelvin = 328.15},
-        .scenes.peak_flux = 3e5};
+        .scenes.peak_flux = DEFAULT_PEAK_FLUX};
     run_settings_init(&job.settings);
     job.settings.scheduler = "hybrid-tabu";
     job.settings.join_launcher = true;

@@ -1,6 +1,7 @@
 /* `yoke heat predict`: the heat flux for triples of frames, or for a whole recording. */
 #include "metrics.h"
 #include "pictures.h"
+#include "scene.h"
 #include "screening.h"
 
 #include <inttypes.h>
@@ -125,6 +126,16 @@ static yoke_status treat_dead_pixels(struct job *job)
     return YOKE_OK;
 }
 
+/* For a slow camera or a thin foil, the default flux would cool the simulated foil to absolute zero. A pulse
+ * averages half of its peak, and all the shapes may overlap. */
+static double bearable_flux(const struct conditions *conditions, double kelvin)
+{
+    const double joules_per_kelvin = conditions->terms[THICKNESS][0] * conditions->terms[DENSITY][0] *
+                                     condition_at(conditions, HEAT_CAPACITY, kelvin);
+    const double seconds = DEFAULT_PULSE_FRAMES * conditions->terms[FRAME_INTERVAL][0];
+    return joules_per_kelvin * kelvin / (MAX_SOURCES + 1) / (seconds / 2);
+}
+
 /* Adds to the message the commands that make a model for this recording. */
 static yoke_status suggest_training(const struct job *job, const char *lead)
 {
@@ -132,14 +143,18 @@ static yoke_status suggest_training(const struct job *job, const char *lead)
     struct conditions conditions = job->stated;
     conditions_complete(&conditions, &job->model.conditions);
     const double kelvin = typical_kelvin(&job->triples);
-    char temperature[48] = "";
-    if (kelvin > 1 && kelvin < 5000)
-        sprintf(temperature, " --temperature %.0f", kelvin);
+    char scene[96] = "";
+    if (kelvin > 1 && kelvin < 5000) {
+        const double flux = bearable_flux(&conditions, kelvin);
+        const int length = sprintf(scene, " --temperature %.0f", kelvin);
+        if (flux > 0 && flux < DEFAULT_PEAK_FLUX)
+            sprintf(scene + length, " --flux %.2g", flux);
+    }
     return YOKE_FAIL(YOKE_ERROR_INPUT,
                      "%s\n%s, with --flux, --radius and --pulse to suit its bubbles:\n"
                      "    yoke heat generate new-data --pattern mixed%s%s --noise %.2g\n"
                      "    yoke heat train new-data -o new-model.safetensors",
-                     yoke_error_message(), lead, conditions_as_options(&conditions).text, temperature,
+                     yoke_error_message(), lead, conditions_as_options(&conditions).text, scene,
                      fmin(range->noise, 10));
 }
 
@@ -188,6 +203,13 @@ static yoke_status screen(struct job *job)
         YOKE_TRY(check_range(job));
     YOKE_TRY(check_conditions(job));
     YOKE_TRY(treat_dead_pixels(job));
+    const int64_t repeated = find_repeated_frame(&job->triples);
+    if (repeated)
+        fprintf(stderr,
+                "yoke: frame %" PRId64
+                ", counted from 0, copies the one before; if the camera froze, the flux "
+                "is wrong there\n",
+                repeated);
     if (job->dead.count > 0)
         YOKE_TRY(scaling_measure(&job->model.scaling, &job->triples, &job->range));
     return check_range(job);

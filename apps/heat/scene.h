@@ -7,6 +7,8 @@
 #include <stdbool.h>
 
 #define MAX_SOURCES 5
+#define DEFAULT_PEAK_FLUX 3e5
+#define DEFAULT_PULSE_FRAMES 20
 
 enum pattern {
     PATTERN_RING = 1,

@@ -14,7 +14,8 @@
 #define MAX_DEAD_SHARE 0.05
 #define FILL_SWEEPS 30
 
-/* Far means by more than the noise, and than the neighbours differ among themselves. */
+/* Far means by more than the noise, and than the neighbours differ among themselves. Three of the eight may
+ * be dead too, as in a cluster of four. */
 static bool stands_out(const struct triples *triples, const float *frame, int64_t y, int64_t x, double margin)
 {
     double around[8];
@@ -25,7 +26,10 @@ static bool stands_out(const struct triples *triples, const float *frame, int64_
                 around[count++] = frame[row * triples->columns + column];
     if (count < 3)
         return false;
-    const double middle = median(around, count), spread = around[count - 1 - count / 4] - around[count / 4];
+    const double middle = median(around, count);
+    for (int i = 0; i < count; i++)
+        around[i] = fabs(around[i] - middle);
+    const double spread = 2 * median(around, count);
     return fabs(frame[y * triples->columns + x] - middle) > margin + 2 * spread;
 }
 
@@ -44,6 +48,17 @@ static void mark_frame(const struct triples *triples, const float *frame, double
         }
 }
 
+/* Inside a larger cluster a pixel is like its neighbours, but it never changes from an impossible value. */
+static void mark_stuck(const struct model *model, const struct triples *triples, bool *is_dead)
+{
+    const int64_t pixels = triples->rows * triples->columns;
+    for (int64_t i = 0; i < pixels; i++) {
+        is_dead[i] = is_far_from_training(model, triples->frames[i]);
+        for (int64_t frame = 1; is_dead[i] && frame < count_frames(triples); frame++)
+            is_dead[i] = triples->frames[frame * pixels + i] == triples->frames[i];
+    }
+}
+
 yoke_status find_dead_pixels(const struct model *model, const struct triples *triples,
                              struct dead_pixels *dead)
 {
@@ -51,6 +66,8 @@ yoke_status find_dead_pixels(const struct model *model, const struct triples *tr
     *dead = (struct dead_pixels){0, calloc(pixels, sizeof *dead->is_dead)};
     if (!dead->is_dead)
         return YOKE_FAIL(YOKE_ERROR_SYSTEM, "out of memory for a map of dead pixels");
+    if (!is_far_from_training(model, typical_kelvin(triples)))
+        mark_stuck(model, triples, dead->is_dead);
     /* On a foil that conducts badly, sound pixels differ sharply too, as the training set shows. */
     const double sharpest = fmax(0, model->range.peaks[DETAIL] - PEAK_DEVIATIONS * model->range.noise);
     const double margin = MIN_DEFECT_KELVIN + DEFECT_DEVIATIONS * estimate_noise(triples) + 4 * sharpest;
@@ -121,6 +138,18 @@ yoke_status fill_dead_pixels(const struct dead_pixels *dead, yoke_array *tempera
     for (int64_t frame = 0; frame < count_frames(&triples); frame++)
         fill_frame((float *)temperature->data + frame * pixels, triples.rows, triples.columns, places, count);
     return YOKE_OK;
+}
+
+int64_t find_repeated_frame(const struct triples *triples)
+{
+    const int64_t pixels = triples->rows * triples->columns;
+    int64_t first = 0, repeats = 0;
+    for (int64_t frame = count_frames(triples) - 1; triples->stride == 1 && frame > 0; frame--) {
+        const void *now = triples->frames + frame * pixels, *before = triples->frames + (frame - 1) * pixels;
+        if (memcmp(now, before, pixels * sizeof(float)) == 0)
+            first = frame, repeats++;
+    }
+    return repeats < count_frames(triples) - 1 ? first : 0;
 }
 
 /* With constant properties the level does not change the flux, but a far one shows a wrong unit. */

@@ -60,7 +60,33 @@ static void triples_need_no_conditions(void **state)
         memcpy(triples[i], kelvin[i], sizeof triples[i]);
     save("triples.npy", (yoke_shape){4, {FRAMES - 2, 3, ROWS, COLUMNS}}, triples[0][0][0]);
     assert_flux(STORED "triples.npy", 1e-5);
+    assert_contains(run_command(STORED "triples.npy").err, "only under the model's conditions");
     assert_refused(STORED "triples.npy --pixel 2e-5", "--pixel is 2e-05, not 1e-05 m");
+}
+
+static void triples_generated_for_another_foil_are_refused(void **state)
+{
+    (void)state;
+    succeeds(GENERATE "thick --rows 16 --columns 16 --simulations 3 --thickness 50e-6");
+    assert_refused(STORED "thick/test-temperature.npy", "--thickness is 5e-05, not 2.5e-05 m");
+}
+
+static void the_command_printed_for_a_slow_camera_runs(void **state)
+{
+    (void)state;
+    succeeds(STORED "data/recording.tif --pixel 5e-4 --frame-rate 10" FOIL " 2>&1 | grep 'heat generate' "
+                    "| sed 's/$/ --rows 16 --columns 16 --simulations 6" ON_ONE_CORE
+                    "/;s/new-data/slow/' | sh -e && test -e slow/test-flux.npy");
+}
+
+static void a_repeated_frame_is_named(void **state)
+{
+    (void)state;
+    float *values = converted(1, 0);
+    memcpy(values + 4 * PIXELS, kelvin[3], sizeof kelvin[3]);
+    save_recording(values);
+    assert_contains(run_command(STATED "in.npy").err, "frame 4, counted from 0, copies the one before");
+    assert_string_equal(run_command(STATED "data/recording.tif").err, "");
 }
 
 static void a_folder_of_csv_frames_in_celsius_gives_the_same_flux(void **state)
@@ -146,6 +172,18 @@ static void dead_pixels_are_named_and_can_be_filled_in(void **state)
     assert_refused(STATED "in.npy --fill-dead", "most of frame 4");
 }
 
+static void clusters_of_dead_pixels_are_named(void **state)
+{
+    (void)state;
+    float *values = converted(1, 0);
+    for (int i = 0; i < FRAMES * PIXELS; i++) {
+        const int y = i / COLUMNS % ROWS, x = i % COLUMNS;
+        values[i] = y / 2 == 1 && x / 2 == 1 ? 335 : y / 4 == 3 && x / 4 == 4 ? 0 : values[i];
+    }
+    save_recording(values);
+    assert_refused(STATED "in.npy", "20 dead pixels", "(2, 2) (2, 3) (3, 2) (3, 3) (12, 16)", "(15, 19)");
+}
+
 static void sharp_edges_on_a_poor_conductor_are_not_dead_pixels(void **state)
 {
     (void)state;
@@ -197,11 +235,15 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_tiff_stack_gives_pytorchs_flux_and_pictures),
         cmocka_unit_test(triples_need_no_conditions),
+        cmocka_unit_test(triples_generated_for_another_foil_are_refused),
+        cmocka_unit_test(the_command_printed_for_a_slow_camera_runs),
+        cmocka_unit_test(a_repeated_frame_is_named),
         cmocka_unit_test(a_folder_of_csv_frames_in_celsius_gives_the_same_flux),
         cmocka_unit_test(other_units_are_refused_until_they_are_stated),
         cmocka_unit_test(a_recording_must_state_the_models_conditions),
         cmocka_unit_test(noise_and_changes_beyond_the_training_set_are_refused),
         cmocka_unit_test(dead_pixels_are_named_and_can_be_filled_in),
+        cmocka_unit_test(clusters_of_dead_pixels_are_named),
         cmocka_unit_test(sharp_edges_on_a_poor_conductor_are_not_dead_pixels),
         cmocka_unit_test(a_frame_of_odd_size_gives_pytorchs_flux),
         cmocka_unit_test(wrong_files_are_named_and_the_earlier_output_stays),
