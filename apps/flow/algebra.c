@@ -3,6 +3,11 @@
 
 #include "apps/shared.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define HUGE_BYTES (4 << 20)
+
 YOKE_KERNEL(product, "w", 0, YOKE_SUM, v[0] = c[0] * ax;);
 YOKE_KERNEL(product_onto, "u", 0, YOKE_SUM, v[0] += c[0] * ax;);
 YOKE_KERNEL(product_plus, "wr", 0, YOKE_SUM, v[0] = v[1] + c[0] * ax;);
@@ -50,10 +55,20 @@ yoke_status keep_memory(struct algebra *algebra, void *memory)
     return keep(algebra, (struct holding){.memory = memory});
 }
 
+void prefer_huge_pages(void *memory, size_t bytes)
+{
+#ifdef MADV_HUGEPAGE
+    const size_t lead = (uintptr_t)memory % sysconf(_SC_PAGESIZE);
+    if (memory && bytes >= HUGE_BYTES)
+        madvise((char *)memory - lead, bytes + lead, MADV_HUGEPAGE);
+#endif
+}
+
 yoke_status new_array(struct algebra *algebra, int64_t count, size_t size, void *pointer)
 {
     void *memory = calloc(count + 1, size);
     memcpy(pointer, (void *)&memory, sizeof memory);
+    prefer_huge_pages(memory, count * size);
     const bool enough = memory != NULL;
     YOKE_TRY(keep_memory(algebra, memory));
     return agree_on_memory(algebra, enough);

@@ -20,6 +20,9 @@ static inline void free_scoped(void *pointer)
     free(*(void **)pointer);
 }
 
+/* For a large array that is about to be filled: small pages would take a fault each. */
+void prefer_huge_pages(void *memory, size_t bytes);
+
 /* A kernel that is fused behind a product counts as the product. */
 enum work { WORK_SPMV, WORK_AXPY, WORK_DOT, WORK_KINDS };
 

@@ -11,6 +11,7 @@ static bool resize(struct rows *rows, void *pointer, int64_t count, size_t size)
     void *memory = count < INT32_MAX ? realloc(*(void **)pointer, count * size) : NULL;
     if (memory)
         *(void **)pointer = memory;
+    prefer_huge_pages(memory, count * size);
     rows->failed |= !memory;
     return !rows->failed;
 }
@@ -24,7 +25,7 @@ void rows_add(struct rows *rows, int64_t column, double weight)
             return;
         }
     if (rows->entries == rows->entry_room) {
-        const int64_t room = rows->entry_room * 3 / 2 + 4096;
+        const int64_t room = rows->entry_room * 3 / 2 + rows->row_room + 4096;
         if (!resize(rows, (void *)&rows->columns, room, sizeof *rows->columns) ||
             !resize(rows, (void *)&rows->values, room, sizeof *rows->values))
             return;
@@ -60,7 +61,7 @@ static void end_row(struct rows *rows, double size)
 yoke_status rows_make(struct algebra *algebra, int64_t count, row_maker *maker, const void *context,
                       struct rows *rows)
 {
-    *rows = (struct rows){0};
+    *rows = (struct rows){.row_room = count};
     if (resize(rows, (void *)&rows->starts, count + 1, sizeof *rows->starts))
         rows->starts[0] = 0;
     while (!rows->failed && rows->count < count)

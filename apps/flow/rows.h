@@ -15,7 +15,7 @@ struct rows {
     int32_t *starts, *columns;
     double *values;
     struct known_term *known;
-    int64_t entry_room, known_room;
+    int64_t row_room, entry_room, known_room;
     bool failed;
 };
 #define SCOPED_ROWS __attribute__((cleanup(rows_free))) struct rows

@@ -248,7 +248,7 @@ static yoke_status run_job(struct job *job)
     if (limited > 0)
         fprintf(stderr,
                 "yoke: %" PRId64 " cells are too flat for exact diffusion to be stable, so it is less "
-                                 "accurate there; use prisms or hexahedra for thin layers\n",
+                "accurate there; use prisms or hexahedra for thin layers\n",
                 limited);
     YOKE_TRY(start(job));
     YOKE_TRY(step_to_end(job));

@@ -4,6 +4,7 @@
 #include "builder.h"
 
 #define AHEAD 8
+#define PART_ROWS 65536
 
 yoke_status numbering_create(struct comm *comm, const int64_t *caller_ranges, int64_t *origins, int64_t count,
                              struct numbering *numbering)
@@ -41,20 +42,51 @@ static yoke_status column_permutation(struct engine *engine, const struct number
     return csr_selection(permutation, engine, numbering->caller_ranges, numbering->ranges, by_origin);
 }
 
-/* Sorts the entries from `first` to `end`, adds up those of one column, and returns their new end. */
-static int64_t tidy_row(struct csr *csr, int64_t first, int64_t end)
+struct renumbering {
+    const struct csr *from;
+    const int64_t *origins;
+    const int32_t *places;
+    struct csr *to;
+    atomic_bool has_repeats;
+};
+
+static yoke_status renumber_part(void *context, int64_t part)
 {
-    builder_sort_row(
-        &(struct builder){csr->columns + first, csr->values + first, .count = (int32_t)(end - first)});
-    int64_t kept = first;
-    for (int64_t k = first; k < end; k++)
-        if (k > first && csr->columns[k] == csr->columns[kept - 1])
-            csr->values[kept - 1] += csr->values[k];
-        else {
-            csr->columns[kept] = csr->columns[k];
-            csr->values[kept++] = csr->values[k];
+    struct renumbering *work = context;
+    const struct csr *from = work->from, *to = work->to;
+    bool has_repeats = false;
+    for (int64_t row = part * PART_ROWS; row < smaller(to->rows, (part + 1) * PART_ROWS); row++) {
+        if (row + AHEAD < to->rows && work->origins[row + AHEAD] >= 0) {
+            __builtin_prefetch(from->columns + from->starts[work->origins[row + AHEAD]]);
+            __builtin_prefetch(from->values + from->starts[work->origins[row + AHEAD]]);
         }
-    return kept;
+        struct builder entries = {to->columns + to->starts[row], to->values + to->starts[row],
+                                  .count = (int32_t)(to->starts[row + 1] - to->starts[row])};
+        for (int32_t i = 0; i < entries.count; i++) {
+            const int64_t k = from->starts[work->origins[row]] + i;
+            entries.columns[i] = work->places[from->columns[k]];
+            entries.values[i] = from->values[k];
+        }
+        if (entries.count > 1)
+            builder_sort_row(&entries);
+        for (int32_t i = 1; i < entries.count; i++)
+            has_repeats |= entries.columns[i] == entries.columns[i - 1];
+    }
+    if (has_repeats)
+        work->has_repeats = true;
+    return YOKE_OK;
+}
+
+static void add_up_repeats(struct csr *sorted)
+{
+    for (int64_t row = 0, k = 0, kept = 0; row < sorted->rows; sorted->starts[++row] = kept)
+        for (; k < sorted->starts[row + 1]; k++)
+            if (kept > sorted->starts[row] && sorted->columns[k] == sorted->columns[kept - 1])
+                sorted->values[kept - 1] += sorted->values[k];
+            else {
+                sorted->columns[kept] = sorted->columns[k];
+                sorted->values[kept++] = sorted->values[k];
+            }
 }
 
 /* On one rank nothing travels, and one pass does for the two products. */
@@ -70,18 +102,14 @@ static yoke_status renumber_alone(const struct csr *csr, const struct numbering 
     YOKE_TRY(csr_allocate_entries(renumbered, csr_entries(csr)));
     for (int64_t row = 0; row < renumbered->rows; row++) {
         const int64_t origin = rows->origins[row];
-        int64_t end = renumbered->starts[row];
-        if (row + AHEAD < renumbered->rows && rows->origins[row + AHEAD] >= 0) {
-            __builtin_prefetch(csr->columns + csr->starts[rows->origins[row + AHEAD]]);
-            __builtin_prefetch(csr->values + csr->starts[rows->origins[row + AHEAD]]);
-        }
-        for (int64_t k = origin < 0 ? 0 : csr->starts[origin]; origin >= 0 && k < csr->starts[origin + 1];
-             k++) {
-            renumbered->columns[end] = places[csr->columns[k]];
-            renumbered->values[end++] = csr->values[k];
-        }
-        renumbered->starts[row + 1] = tidy_row(renumbered, renumbered->starts[row], end);
+        renumbered->starts[row + 1] =
+            renumbered->starts[row] + (origin < 0 ? 0 : csr->starts[origin + 1] - csr->starts[origin]);
     }
+    struct renumbering work = {csr, rows->origins, places, renumbered, false};
+    YOKE_TRY(runtime_parallel(csr->engine->runtime, "renumber", divide_up(renumbered->rows, PART_ROWS),
+                              renumber_part, &work));
+    if (work.has_repeats)
+        add_up_repeats(renumbered);
     return YOKE_OK;
 }
 
