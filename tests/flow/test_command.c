@@ -154,17 +154,25 @@ static void a_blow_up_names_its_step_and_cell_and_keeps_the_checkpoint(void **st
     assert_int_equal(run_command("cmp sound out/checkpoint.yoke").status, 0);
 }
 
-/* The fixture was written at t = 1 by this case. */
+/* The fixture is this case after 6 steps, at t = 1. Its velocities follow a header of 400 bytes. */
 static void the_first_version_of_the_checkpoint_is_still_read(void **state)
 {
     (void)state;
-    write_cavity("interval = 1\n[time]\nend = 2\n");
-    const double energy = number_in(json_from(FLOW), "kinetic_energy");
-    const json_t *report =
-        json_from("cp \"$YOKE_SOURCE_DIR/tests/flow/data/checkpoint-1.yoke\" out/checkpoint.yoke && " FLOW
-                  " --restart");
-    assert_near(number_in(report, "kinetic_energy"), energy, 1e-4 * energy);
-    assert_near(number_in(report, "initial_kinetic_energy"), energy / 2, energy / 3);
+    write_cavity("[time]\nend = 2\nstep = 0.25\n");
+    assert_int_equal(run_command("rm -rf out && mkdir out && cp "
+                                 "\"$YOKE_SOURCE_DIR/tests/flow/data/checkpoint-1.yoke\" out/checkpoint.yoke")
+                         .status,
+                     0);
+    char *bytes = read_file("out/checkpoint.yoke", NULL);
+    double velocities[2 * 64], energy = 0;
+    memcpy(velocities, bytes + 400, sizeof velocities);
+    free(bytes);
+    for (int i = 0; i < 2 * 64; i++)
+        energy += velocities[i] * velocities[i] / (2 * 64);
+    const json_t *report = json_from(FLOW " --restart");
+    assert_near(number_in(report, "initial_kinetic_energy"), energy, 1e-12 * energy);
+    assert_near(number_in(report, "steps"), 6 + 4, 0);
+    assert_true(energy > 0 && number_in(report, "kinetic_energy") > energy);
 }
 
 static void a_wrong_checkpoint_is_refused_and_nothing_is_lost(void **state)
