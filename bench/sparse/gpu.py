@@ -47,12 +47,9 @@ def cusparse_seconds(system: System, algorithm: int) -> float:
     matrix, x = upload(system)
     y, one, zero = cupy.empty_like(x), np.ones(1), np.zeros(1)
     a, source, target = SpMatDescriptor.create(matrix), DnVecDescriptor.create(x), DnVecDescriptor.create(y)
-    call = (
-        cupy.cuda.device.get_cusparse_handle(),
-        cusparse.CUSPARSE_OPERATION_NON_TRANSPOSE,
-        one.ctypes.data,
-    )
-    call += (a.desc, source.desc, zero.ctypes.data, target.desc, CUDA_R_64F, algorithm)
+    handle, plain = cupy.cuda.device.get_cusparse_handle(), cusparse.CUSPARSE_OPERATION_NON_TRANSPOSE
+    operands = (one.ctypes.data, a.desc, source.desc, zero.ctypes.data, target.desc)
+    call = (handle, plain, *operands, CUDA_R_64F, algorithm)
     workspace = cupy.empty(cusparse.spMV_bufferSize(*call), np.uint8)
 
     def burst() -> None:

@@ -41,7 +41,7 @@ static void run_batch(void *buffers[], void *argument)
 {
     const struct batch_job *job = argument;
     struct failure *failure = &job->context->failure;
-    double values[MAX_BATCH_SCALARS][YOKE_MAX_RESULTS];
+    double values[MAX_BATCH_SCALARS][YOKE_MAX_RESULTS] = {0};
     for (int i = 0; i < job->scalar_count; i++)
         memcpy(values[i], (void *)STARPU_VECTOR_GET_PTR(buffers[i]), SCALAR_BYTES);
     if (failure->status == YOKE_OK)

@@ -29,7 +29,7 @@ static const struct shape {
 
 static float *random_floats(int64_t count, double size)
 {
-    float *values = malloc(count * sizeof *values);
+    float *values = calloc(count + 1, sizeof *values);
     require(values, "out of memory");
     for (int64_t i = 0; i < count; i++)
         values[i] = (float)(size * (2 * drand48() - 1));
@@ -38,7 +38,7 @@ static float *random_floats(int64_t count, double size)
 
 static double *zero_doubles(int64_t count)
 {
-    double *values = calloc(count, sizeof *values);
+    double *values = calloc(count + 1, sizeof *values);
     require(values, "out of memory");
     return values;
 }
