@@ -24,13 +24,20 @@ bool engine_try_lock(void)
     return starpu_pthread_mutex_trylock(&lock.mutex) == 0;
 }
 
-void engine_lock(void)
+static bool lock_by_spinning(void)
 {
     if (engine_try_lock())
-        return;
-    for (const double start = now_seconds(); !host_is_simulated && now_seconds() - start < spin_seconds;)
+        return true;
+    for (const double start = now_seconds(); now_seconds() - start < spin_seconds;)
         if (engine_try_lock())
-            return;
+            return true;
+    return false;
+}
+
+void engine_lock(void)
+{
+    if (!host_is_simulated && lock_by_spinning())
+        return;
     starpu_worker_relax_on();
     starpu_pthread_mutex_lock(&lock.mutex);
     starpu_worker_relax_off();

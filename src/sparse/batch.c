@@ -38,7 +38,7 @@ void batch_flush(struct engine *engine)
     if (!batch || batch->job.step_count == 0)
         return;
     failure_record(&engine->context.failure, submit(engine, batch));
-    batch->job.step_count = 0;
+    batch->job.step_count = batch->scalars.count = batch->vectors.count = 0;
 }
 
 static bool has_room(const struct engine *engine, const struct uses *uses)
@@ -71,7 +71,6 @@ yoke_status batch_add(struct engine *engine, const char *name, const struct star
         batch_flush(engine);
     if (batch->job.step_count == 0) {
         batch->name = name;
-        batch->scalars.count = batch->vectors.count = 0;
         batch->job = (struct batch_job){.context = &engine->context};
     }
     if (name != batch->name && codelet != &total_codelet)

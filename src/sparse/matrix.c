@@ -34,7 +34,8 @@ static yoke_status send_ahead(yoke_matrix *matrix)
             continue;
         uses_add(&uses, &matrix->blocks[b].structure, STARPU_R);
         uses_add(&uses, &matrix->values->blocks[b], STARPU_R);
-        YOKE_TRY(batch_add(space->engine, "fetch_matrix", NULL, NULL, 0, &uses));
+        if (uses_bytes(&uses) <= space->engine->device_bytes)
+            YOKE_TRY(batch_add(space->engine, "fetch_matrix", NULL, NULL, 0, &uses));
     }
     batch_flush(space->engine);
     return YOKE_OK;

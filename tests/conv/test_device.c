@@ -71,6 +71,7 @@ static void add_reference(const struct conv_stack *stack, const float *parameter
 
 static void check_shape(yoke_runtime *runtime, const struct shape *shape)
 {
+    require(shape->depth > 0, "a stack needs a layer");
     struct network net = {shape->height, shape->width, .channels = shape->channels};
     yoke_layer layers[MAX_DEPTH];
     for (int i = 0; i < shape->depth; i++) {
