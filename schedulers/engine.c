@@ -16,28 +16,18 @@ static struct {
     _Alignas(64) starpu_pthread_mutex_t mutex;
 } lock = {STARPU_PTHREAD_MUTEX_INITIALIZER};
 static int running_contexts;
-/* What sleeping and waking take on a virtual machine. The lock is held for less. */
-static const double spin_seconds = 5e-5;
 
 bool engine_try_lock(void)
 {
     return starpu_pthread_mutex_trylock(&lock.mutex) == 0;
 }
 
-static bool lock_by_spinning(void)
-{
-    if (engine_try_lock())
-        return true;
-    for (const double start = now_seconds(); now_seconds() - start < spin_seconds;)
-        if (engine_try_lock())
-            return true;
-    return false;
-}
-
 void engine_lock(void)
 {
-    if (!host_is_simulated && lock_by_spinning())
-        return;
+    /* The lock is held for less time than it takes to sleep and wake. */
+    for (int attempt = host_is_simulated ? 0 : 100; attempt > 0; attempt--)
+        if (engine_try_lock())
+            return;
     starpu_worker_relax_on();
     starpu_pthread_mutex_lock(&lock.mutex);
     starpu_worker_relax_off();
