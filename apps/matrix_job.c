@@ -94,14 +94,9 @@ yoke_status matrix_job_report(const struct matrix_job *job, const yoke_matrix_in
 yoke_status matrix_job_finish(struct matrix_job *job, yoke_status status)
 {
     yoke_csr_free(&job->csr);
-    /* The launcher ends the job as soon as one rank exits with a failure. */
-    if (status != YOKE_OK)
-        fflush(stdout);
-    if (job->runtime)
-        status = yoke_runtime_agree(job->runtime, status);
-    if (status != YOKE_OK && job->rank != 0)
+    if (status != YOKE_OK && !job->runtime && job->rank != 0) /* the ranks never met, and rank 0 says why */
         yoke_error_set("%s", "");
-    return run_settings_stop(job->runtime, status);
+    return run_settings_stop_ranks(job->runtime, status);
 }
 
 yoke_status create_vector(int64_t length, yoke_array *vector)

@@ -3,6 +3,7 @@
 
 #include "codelets/host_memory.h"
 #include "src/io/market.h"
+#include "src/io/sort_row.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -72,26 +73,6 @@ static yoke_status fill_rows(struct assembly *assembly, int64_t total)
     }
     market_free(&assembly->market);
     return YOKE_OK;
-}
-
-/* Shell's sort: in place, and on a row that is short or already sorted as quick as any. */
-static void sort_row(int32_t *columns, double *values, int64_t count)
-{
-    int64_t gap = 1;
-    while (gap < count / 9)
-        gap = 3 * gap + 1;
-    for (; gap > 0; gap /= 3)
-        for (int64_t i = gap; i < count; i++) {
-            const int32_t column = columns[i];
-            const double value = values[i];
-            int64_t place = i;
-            for (; place >= gap && columns[place - gap] > column; place -= gap) {
-                columns[place] = columns[place - gap];
-                values[place] = values[place - gap];
-            }
-            columns[place] = column;
-            values[place] = value;
-        }
 }
 
 static yoke_status add_repeat(const struct assembly *assembly, int64_t row, int32_t column, double value,

@@ -1,6 +1,8 @@
 /* Builds a host matrix row by row, on all cores. */
 #include "builder.h"
 
+#include "src/io/sort_row.h"
+
 #include <stdlib.h>
 
 #define PART_ROWS 2048
@@ -35,27 +37,10 @@ yoke_status builder_grow(struct builder *builder, int64_t entries)
     return YOKE_OK;
 }
 
-/* Shell's sort, which for the usual short row is an insertion sort. */
 void builder_sort_row(struct builder *builder)
 {
-    int32_t *columns = builder->columns + builder->row_start;
-    double *values = builder->values + builder->row_start;
-    const int32_t count = builder->count - builder->row_start;
-    int32_t gap = 1;
-    while (gap < count / 9)
-        gap = 3 * gap + 1;
-    for (; gap > 0; gap /= 3)
-        for (int32_t i = gap; i < count; i++) {
-            const int32_t column = columns[i];
-            const double value = values[i];
-            int32_t j = i;
-            for (; j >= gap && columns[j - gap] > column; j -= gap) {
-                columns[j] = columns[j - gap];
-                values[j] = values[j - gap];
-            }
-            columns[j] = column;
-            values[j] = value;
-        }
+    const int64_t first = builder->row_start;
+    sort_row(builder->columns + first, builder->values + first, builder->count - first);
 }
 
 struct part {
