@@ -72,7 +72,7 @@ static yoke_status check_input(const struct job *job)
 
 static void print_call(FILE *stream, const struct job *job, double seconds)
 {
-    const yoke_forecast_report *report = yoke_model_get_report(job->model);
+    const yoke_model_report *report = yoke_model_get_report(job->model);
     fprintf(stream, "%9.4f s %10.1f samples/s   alpha %.3f  ", seconds, job->input.shape.size[0] / seconds,
             report->alpha);
     for (int device = 0; device < YOKE_DEVICE_KINDS; device++)
@@ -118,7 +118,7 @@ static int64_t count_nonfinite_samples(const yoke_array *array)
 
 static yoke_status report(struct job *job)
 {
-    const yoke_forecast_report *report = yoke_model_get_report(job->model);
+    const yoke_model_report *report = yoke_model_get_report(job->model);
     const double seconds = median(job->call_seconds, job->repeat);
     const int64_t nonfinite = count_nonfinite_samples(&job->forecast);
     if (nonfinite > 0)

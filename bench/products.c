@@ -56,10 +56,13 @@ static void release_copies(const struct problem *p)
 
 static void yoke_prepare(const struct problem *p)
 {
-    for (int copy = 0; copy < p->copies; copy++)
-        must(backend->store(&station, &(struct tensor){copy, true, p->outputs, p->inputs}, p->weights) ==
-                 YOKE_OK,
+    for (int copy = 0; copy < p->copies; copy++) {
+        const struct tensor weight = {copy, true, p->outputs, p->inputs};
+        must(backend->allocate(&station, backend->stored_floats(&station, &weight), &copies[copy]) ==
+                     YOKE_OK &&
+                 backend->store(&station, &weight, p->weights) == YOKE_OK,
              "packing");
+    }
 }
 
 static void yoke_multiply(const struct problem *p, int copy)

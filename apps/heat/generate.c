@@ -113,7 +113,7 @@ static yoke_status parse(const struct command *command, int argc, char **argv, s
     return derive_sizes(job);
 }
 
-static yoke_status create_frames(const struct job *job, int64_t count, yoke_real type, yoke_array *array)
+static yoke_status create_frames(const struct job *job, int64_t count, yoke_type type, yoke_array *array)
 {
     return yoke_array_create(&(yoke_shape){3, {count, job->grid.rows, job->grid.columns}}, type, array);
 }

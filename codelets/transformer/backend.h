@@ -6,7 +6,7 @@
 
 #include "codelets/ranges.h"
 
-#include <yoke/status.h>
+#include <yoke/model.h>
 
 /* `buffer` is a pointer, or a cl_mem; NULL means that an optional operand is absent. Units are floats. */
 struct rows {
@@ -55,9 +55,10 @@ struct difference {
 /* What one worker keeps for one model. */
 struct station {
     const struct backend *backend;
-    void **tensors; /* by id; shared by the workers of a device */
-    void *state;    /* the back end's own */
-    void *scratch;  /* for the activations of a chunk */
+    void **tensors;           /* by id; shared by the workers of a device */
+    void *state;              /* the back end's own */
+    yoke_precision precision; /* the one asked for, until `open` makes it the one that is used */
+    void *scratch;            /* for the activations of a chunk */
     int64_t scratch_floats, scratch_limit_floats;
 };
 
@@ -68,7 +69,9 @@ struct backend {
     void (*close)(struct station *station);
     yoke_status (*allocate)(struct station *station, int64_t floats, void **buffer);
     void (*release)(struct station *station, void *buffer);
-    /* Allocates the device's copy of a tensor, and fills it. */
+    /* The size of the device's copy of a tensor. */
+    int64_t (*stored_floats)(const struct station *station, const struct tensor *tensor);
+    /* Fills that copy, which is in `tensors`. A CPU's holds no pointers, as processes share it. */
     yoke_status (*store)(struct station *station, const struct tensor *tensor, const float *values);
 
     yoke_status (*multiply)(struct station *station, const struct product *product);

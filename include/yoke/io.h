@@ -43,18 +43,23 @@ YOKE_API void yoke_output_discard(yoke_output *output);
 
 /* ---- Arrays ---- */
 
-typedef enum yoke_real { YOKE_FLOAT32, YOKE_FLOAT64 } yoke_real;
+typedef enum yoke_type { YOKE_FLOAT32, YOKE_FLOAT64, YOKE_INT32, YOKE_INT64 } yoke_type;
+
+static inline int yoke_type_bytes(yoke_type type)
+{
+    return type == YOKE_FLOAT64 || type == YOKE_INT64 ? 8 : 4;
+}
 
 typedef struct yoke_array {
     yoke_shape shape;
-    yoke_real type;
+    yoke_type type;
     void *data; /* in C order */
 } yoke_array;
 
 /* Allocates an array whose values are not set. Free it with yoke_array_free. */
-YOKE_API yoke_status yoke_array_create(const yoke_shape *shape, yoke_real type, yoke_array *array);
+YOKE_API yoke_status yoke_array_create(const yoke_shape *shape, yoke_type type, yoke_array *array);
 /* Reads a .npy file of floats in either order, and converts it to `type`. */
-YOKE_API yoke_status yoke_array_read(const char *path, yoke_real type, yoke_array *array);
+YOKE_API yoke_status yoke_array_read(const char *path, yoke_type type, yoke_array *array);
 /* Writes the array as .npy and commits `output`. */
 YOKE_API yoke_status yoke_array_commit(const yoke_array *array, yoke_output *output);
 /* Opens, writes and commits. */

@@ -154,7 +154,8 @@ yoke_status yoke_model_forecast(yoke_model *model, const float *input, int64_t s
         .mutex = PTHREAD_MUTEX_INITIALIZER};
     YOKE_TRY(check_call(&call));
     YOKE_TRY(yoke_runtime_begin(model->runtime));
-    model->report = (yoke_forecast_report){.alpha = NAN, .cpu_kernels = model->report.cpu_kernels};
+    model->report.alpha = NAN;
+    memset(model->report.samples, 0, sizeof model->report.samples);
     const yoke_status status = samples > 0 ? run_chunks(&call) : YOKE_OK;
     yoke_runtime_end(model->runtime);
     return status;

@@ -64,7 +64,13 @@ const yoke_model_sizes *yoke_model_get_sizes(const yoke_model *model)
     return &model->sizes;
 }
 
-const yoke_forecast_report *yoke_model_get_report(const yoke_model *model)
+const yoke_model_report *yoke_model_get_report(const yoke_model *model)
 {
     return &model->report;
+}
+
+const char *yoke_precision_name(yoke_precision precision)
+{
+    static const char *const names[] = {"full", "low", "tf32", "bfloat16", "int8"};
+    return (unsigned)precision <= YOKE_PRECISION_INT8 ? names[precision] : "unknown";
 }

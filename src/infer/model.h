@@ -2,7 +2,7 @@
 #ifndef YOKE_SRC_INFER_MODEL_H
 #define YOKE_SRC_INFER_MODEL_H
 
-#include "binding.h"
+#include "transformer/binding.h"
 
 #include "codelets/transformer/codelets.h"
 #include "src/runtime/runtime.h"
@@ -20,7 +20,7 @@ struct yoke_model {
 
     yoke_split *split; /* for this many frames and steps */
     int64_t split_frames, split_steps;
-    yoke_forecast_report report;
+    yoke_model_report report;
 };
 
 /* These run between yoke_runtime_begin and _end. Close the stations even after a failure. */

@@ -37,14 +37,14 @@ bool shape_bytes(const yoke_shape *shape, int element_bytes, int64_t *bytes)
     return true;
 }
 
-yoke_status yoke_array_create(const yoke_shape *shape, yoke_real type, yoke_array *array)
+yoke_status yoke_array_create(const yoke_shape *shape, yoke_type type, yoke_array *array)
 {
     enum { CACHE_LINE = 64 };
     const yoke_shape wanted = *shape; /* it may be the array's own */
     *array = (yoke_array){0};
     int64_t bytes;
     void *data;
-    if (!shape_bytes(&wanted, real_bytes(type), &bytes))
+    if (!shape_bytes(&wanted, yoke_type_bytes(type), &bytes))
         return YOKE_FAIL(YOKE_ERROR_INPUT, "no array can have the shape %s", yoke_shape_format(&wanted).text);
     if (posix_memalign(&data, CACHE_LINE, bytes ? bytes : 1) != 0)
         return YOKE_FAIL(YOKE_ERROR_SYSTEM, "out of memory for an array of shape %s (%.3g GB)",

@@ -50,7 +50,7 @@ static yoke_status read_fortran_order(const struct input *input, const struct np
     return status;
 }
 
-static yoke_status read_array(const struct input *input, yoke_real type, yoke_array *array)
+static yoke_status read_array(const struct input *input, yoke_type type, yoke_array *array)
 {
     struct npy_header header;
     YOKE_TRY(npy_header_read(input, &header));
@@ -63,7 +63,7 @@ static yoke_status read_array(const struct input *input, yoke_real type, yoke_ar
                       array->data);
 }
 
-yoke_status yoke_array_read(const char *path, yoke_real type, yoke_array *array)
+yoke_status yoke_array_read(const char *path, yoke_type type, yoke_array *array)
 {
     *array = (yoke_array){0};
     struct input input;
@@ -79,7 +79,7 @@ yoke_status yoke_array_read(const char *path, yoke_real type, yoke_array *array)
 yoke_status yoke_array_commit(const yoke_array *array, yoke_output *output)
 {
     int64_t bytes;
-    if (!shape_bytes(&array->shape, real_bytes(array->type), &bytes) || (bytes > 0 && !array->data)) {
+    if (!shape_bytes(&array->shape, yoke_type_bytes(array->type), &bytes) || (bytes > 0 && !array->data)) {
         yoke_error_set("%s: the array to write has no data or an invalid shape, %s", yoke_output_path(output),
                        yoke_shape_format(&array->shape).text);
         yoke_output_discard(output);

@@ -172,13 +172,13 @@ yoke_status npy_header_read(const struct input *input, struct npy_header *header
     return status == YOKE_OK ? check_size(input, header) : status;
 }
 
-void npy_header_write(FILE *stream, const yoke_shape *shape, yoke_real type)
+void npy_header_write(FILE *stream, const yoke_shape *shape, yoke_type type)
 {
     enum { PREFIX_BYTES = MAGIC_BYTES + 4, ALIGNMENT = 64 };
     const yoke_shape_text list = yoke_shape_format(shape);
     char text[sizeof list.text + 64];
     const int used =
-        sprintf(text, "{'descr': '<f%d', 'fortran_order': False, 'shape': (%.*s%s), }", real_bytes(type),
+        sprintf(text, "{'descr': '<f%d', 'fortran_order': False, 'shape': (%.*s%s), }", yoke_type_bytes(type),
                 (int)strlen(list.text) - 2, list.text + 1, shape->rank == 1 ? "," : "");
     const int length = (PREFIX_BYTES + used + ALIGNMENT) / ALIGNMENT * ALIGNMENT - PREFIX_BYTES;
     fprintf(stream, MAGIC "%c%c%c%c%-*s\n", 1, 0, length % 256, length / 256, length - 1, text);

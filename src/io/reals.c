@@ -62,12 +62,12 @@ static void swap_bytes(struct block *block, int bytes, int count)
             block->stored.long_words[i] = __builtin_bswap64(block->stored.long_words[i]);
 }
 
-static void convert_block(struct block *block, struct encoding encoding, int count, yoke_real type,
+static void convert_block(struct block *block, struct encoding encoding, int count, yoke_type type,
                           void *values)
 {
     if (encoding.big_endian)
         swap_bytes(block, encoding.bytes, count);
-    if (encoding.bytes == real_bytes(type)) {
+    if (encoding.bytes == yoke_type_bytes(type)) {
         memcpy(values, &block->stored, (size_t)count * encoding.bytes);
     } else if (encoding.bytes == 8) {
         for (int i = 0; i < count; i++)
@@ -85,9 +85,9 @@ static void convert_block(struct block *block, struct encoding encoding, int cou
 }
 
 yoke_status reals_read(const struct input *input, int64_t offset, struct encoding encoding, int64_t count,
-                       yoke_real type, void *values)
+                       yoke_type type, void *values)
 {
-    if (encoding.bytes == real_bytes(type) && !encoding.big_endian)
+    if (encoding.bytes == yoke_type_bytes(type) && !encoding.big_endian)
         return input_read(input, offset, count * encoding.bytes, values);
 
     struct block *block = malloc(sizeof *block);
@@ -98,7 +98,7 @@ yoke_status reals_read(const struct input *input, int64_t offset, struct encodin
         const int size = count - first < BLOCK ? (int)(count - first) : BLOCK;
         status = input_read(input, offset + first * encoding.bytes, size * encoding.bytes, &block->stored);
         if (status == YOKE_OK)
-            convert_block(block, encoding, size, type, (char *)values + first * real_bytes(type));
+            convert_block(block, encoding, size, type, (char *)values + first * yoke_type_bytes(type));
     }
     free(block);
     return status;

@@ -11,13 +11,8 @@ struct encoding {
     bool bfloat, big_endian;
 };
 
-static inline int real_bytes(yoke_real type)
-{
-    return type == YOKE_FLOAT64 ? 8 : 4;
-}
-
 /* Reads `count` numbers that start at byte `offset`. Widening is exact. Threads may read at once. */
 yoke_status reals_read(const struct input *input, int64_t offset, struct encoding encoding, int64_t count,
-                       yoke_real type, void *values);
+                       yoke_type type, void *values);
 
 #endif

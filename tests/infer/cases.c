@@ -115,7 +115,7 @@ void check_output(const struct test_case *test, const float *output, int64_t sam
                 test->name, (long)sample, (long)samples, sample_error(test, output, sample));
 }
 
-const yoke_forecast_report *check_forecast(yoke_model *model, const struct test_case *test, int64_t samples)
+const yoke_model_report *check_forecast(yoke_model *model, const struct test_case *test, int64_t samples)
 {
     const int64_t floats = samples * forecast_floats(test), guard = 64;
     float *room = malloc((floats + 2 * guard) * sizeof *room), *output = room + guard;
@@ -127,7 +127,7 @@ const yoke_forecast_report *check_forecast(yoke_model *model, const struct test_
     for (int64_t i = 0; i < guard; i++)
         assert_true(room[i] == UNWRITTEN && output[floats + i] == UNWRITTEN);
     free(room);
-    const yoke_forecast_report *report = yoke_model_get_report(model);
+    const yoke_model_report *report = yoke_model_get_report(model);
     assert_int_equal(report->samples[YOKE_CPU] + report->samples[YOKE_CUDA] + report->samples[YOKE_OPENCL],
                      samples);
     return report;

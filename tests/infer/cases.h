@@ -29,7 +29,7 @@ yoke_model *load_model(yoke_runtime *runtime, const char *path, const yoke_model
 
 void check_output(const struct test_case *test, const float *output, int64_t samples);
 /* Forecasts the first `samples`, and checks each of them, the report, and that nothing else was written. */
-const yoke_forecast_report *check_forecast(yoke_model *model, const struct test_case *test, int64_t samples);
+const yoke_model_report *check_forecast(yoke_model *model, const struct test_case *test, int64_t samples);
 
 /* Copies a checkpoint, with these metadata, passing each tensor through `edit`. */
 void copy_model(const char *from, const char *to, const char *const *metadata, tensor_edit *edit);

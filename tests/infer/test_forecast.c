@@ -52,7 +52,7 @@ static void any_number_of_samples_matches_pytorch(void **state)
     start(state);
     const struct setting *setting = *state;
     const struct test_case *test = load_case("odd", NULL);
-    const yoke_forecast_report *first = check_forecast(model, test, 1000);
+    const yoke_model_report *first = check_forecast(model, test, 1000);
     for (int device = 0; device < YOKE_DEVICE_KINDS; device++)
         if (!strstr(setting->devices, yoke_device_name(device)))
             assert_int_equal(first->samples[device], 0);
@@ -67,7 +67,7 @@ static void a_fixed_alpha_gives_both_devices_their_share_and_the_same_bits(void 
 {
     start(state);
     const struct test_case *test = load_case("odd", &(yoke_model_options){.fix_alpha = true, .alpha = 0.7});
-    const yoke_forecast_report *report = check_forecast(model, test, 1000);
+    const yoke_model_report *report = check_forecast(model, test, 1000);
     assert_int_equal(report->samples[YOKE_CPU], 700);
     assert_near(report->alpha, 0.7, 1e-12);
     static float outputs[2][1000 * 4 * 5];

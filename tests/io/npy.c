@@ -11,7 +11,7 @@ static double element(const yoke_array *array, int64_t index)
 
 static void assert_reads_as_ramp(const char *path, const char *shape)
 {
-    for (yoke_real type = YOKE_FLOAT32; type <= YOKE_FLOAT64; type++) {
+    for (yoke_type type = YOKE_FLOAT32; type <= YOKE_FLOAT64; type++) {
         yoke_array array;
         assert_ok(yoke_array_read(path, type, &array));
         assert_string_equal(yoke_shape_format(&array.shape).text, shape);

@@ -25,6 +25,7 @@ static yoke_status open_station(struct station *station)
     state->cache_bytes = larger(sysconf(_SC_LEVEL2_CACHE_SIZE), 256 << 10);
     state->attention_space = NULL;
     state->attention_floats = 0;
+    station->precision = YOKE_PRECISION_FULL;
     return YOKE_OK;
 }
 
@@ -35,15 +36,19 @@ static void close_station(struct station *station)
     host_release(state);
 }
 
+static int64_t stored_floats(const struct station *station, const struct tensor *tensor)
+{
+    (void)station;
+    return tensor->is_matrix ? packed_floats(tensor->rows, tensor->columns) : tensor->rows * tensor->columns;
+}
+
 static yoke_status store_tensor(struct station *station, const struct tensor *tensor, const float *values)
 {
     void **copy = &station->tensors[tensor->id];
     if (!tensor->is_matrix) {
-        YOKE_TRY(allocate(station, tensor->rows * tensor->columns, copy));
         memcpy(*copy, values, tensor->rows * tensor->columns * sizeof *values);
         return YOKE_OK;
     }
-    YOKE_TRY(allocate(station, packed_floats(tensor->rows, tensor->columns), copy));
     const struct packed_matrix matrix = packed_view(*copy, tensor->rows, tensor->columns);
     pack_matrix(&matrix, values, tensor->columns);
     return YOKE_OK;
@@ -110,6 +115,7 @@ const struct backend VARIANT_NAME(cpu_backend) = {
     .close = close_station,
     .allocate = allocate,
     .release = release,
+    .stored_floats = stored_floats,
     .store = store_tensor,
     .multiply = multiply,
     .attend = cpu_attend,

@@ -37,6 +37,7 @@ static yoke_status open_station(struct station *station)
     struct accelerator *accelerator;
     YOKE_TRY(accelerator_open(&program, &accelerator));
     station->state = accelerator;
+    station->precision = YOKE_PRECISION_FULL;
     const int64_t fair_bytes = smaller(accelerator->memory_bytes / 8, accelerator->max_buffer_bytes);
     station->scratch_limit_floats = smaller(fair_bytes, MAX_SCRATCH_BYTES) / sizeof(float);
     return YOKE_OK;
@@ -63,12 +64,16 @@ static void release(struct station *station, void *buffer)
         driver_of(station)->release(buffer);
 }
 
+static int64_t stored_floats(const struct station *station, const struct tensor *tensor)
+{
+    (void)station;
+    return tensor->rows * tensor->columns;
+}
+
 static yoke_status store_tensor(struct station *station, const struct tensor *tensor, const float *values)
 {
-    const int64_t floats = tensor->rows * tensor->columns;
-    void **copy = &station->tensors[tensor->id];
-    YOKE_TRY(allocate(station, floats, copy));
-    return driver_of(station)->upload(station->state, *copy, values, floats * sizeof *values);
+    return driver_of(station)->upload(station->state, station->tensors[tensor->id], values,
+                                      stored_floats(station, tensor) * sizeof *values);
 }
 
 #define LAUNCH(station, name, group_count, values, ...)                                                      \
@@ -158,6 +163,7 @@ const struct backend accelerator_backend = {
     .close = close_station,
     .allocate = allocate,
     .release = release,
+    .stored_floats = stored_floats,
     .store = store_tensor,
     .multiply = multiply,
     .attend = attend,

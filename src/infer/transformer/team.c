@@ -1,5 +1,5 @@
 /* Submits the stages of a chunk that several cores share: each part waits for all of the stage before. */
-#include "model.h"
+#include "../model.h"
 
 /* Very long forecasts are submitted in instalments, to bound the memory that waiting tasks take. */
 #define INSTALMENT_TASKS 32768

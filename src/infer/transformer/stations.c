@@ -2,9 +2,10 @@
  *
  * The weights stay outside StarPU's data management: each kind of device has its own layout, and none
  * should ever be evicted or moved. */
-#include "model.h"
+#include "../model.h"
 
 #include "codelets/host_memory.h"
+#include "src/runtime/devices.h"
 
 #include <stdlib.h>
 
@@ -87,7 +88,10 @@ static yoke_status open_station(struct chores *chores, int worker, int tensor)
 {
     (void)tensor;
     struct station *station = &chores->model->stations[worker];
-    return station->backend->open(station);
+    station->precision = chores->model->options.precision;
+    YOKE_TRY(station->backend->open(station));
+    chores->model->report.precision[worker_device(worker)] = station->precision;
+    return YOKE_OK;
 }
 
 yoke_status stations_open(yoke_model *model)
@@ -123,7 +127,10 @@ static yoke_status store_tensor(struct chores *chores, int worker, int tensor)
         YOKE_TRY(host_allocate(chores->binding->staging_floats * sizeof(float), (void **)staging));
     YOKE_TRY(binding_read(chores->binding, tensor, *staging));
     struct station *station = &chores->model->stations[worker];
-    return station->backend->store(station, &chores->model->transformer.tensors[tensor], *staging);
+    const struct tensor *stored = &chores->model->transformer.tensors[tensor];
+    YOKE_TRY(station->backend->allocate(station, station->backend->stored_floats(station, stored),
+                                        &station->tensors[tensor]));
+    return station->backend->store(station, stored, *staging);
 }
 
 yoke_status stations_store(yoke_model *model, const struct binding *binding)

@@ -1,5 +1,5 @@
 /* Tells the split how large a forecast's chunks may be, and when cores should share one. */
-#include "model.h"
+#include "../model.h"
 
 #include <inttypes.h>
 
