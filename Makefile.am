@@ -44,6 +44,7 @@ include src/runtime/local.mk
 include src/comm/local.mk
 include src/exchange/local.mk
 include src/infer/local.mk
+include src/coupler/local.mk
 include src/sparse/local.mk
 include src/train/local.mk
 include codelets/local.mk

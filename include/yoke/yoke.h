@@ -2,6 +2,7 @@
 #ifndef YOKE_YOKE_H
 #define YOKE_YOKE_H
 
+#include <yoke/coupler.h>
 #include <yoke/custom.h>
 #include <yoke/exchange.h>
 #include <yoke/fusion.h>
