@@ -2,7 +2,7 @@
 #ifndef YOKE_IO_H
 #define YOKE_IO_H
 
-#include <yoke/status.h>
+#include <yoke/runtime.h>
 
 #include <stdint.h>
 #include <stdio.h>
@@ -50,6 +50,11 @@ static inline int yoke_type_bytes(yoke_type type)
     return type == YOKE_FLOAT64 || type == YOKE_INT64 ? 8 : 4;
 }
 
+static inline bool yoke_type_is_integer(yoke_type type)
+{
+    return type == YOKE_INT32 || type == YOKE_INT64;
+}
+
 typedef struct yoke_array {
     yoke_shape shape;
     yoke_type type;
@@ -58,12 +63,22 @@ typedef struct yoke_array {
 
 /* Allocates an array whose values are not set. Free it with yoke_array_free. */
 YOKE_API yoke_status yoke_array_create(const yoke_shape *shape, yoke_type type, yoke_array *array);
-/* Reads a .npy file of floats in either order, and converts it to `type`. */
+/* Reads a .npy file in either order, and converts it to `type`: floats of any width to a floating type,
+ * and integers or booleans to an integer type that holds their values. */
 YOKE_API yoke_status yoke_array_read(const char *path, yoke_type type, yoke_array *array);
+/* Reads only entries first .. first + count - 1 of the first axis. */
+YOKE_API yoke_status yoke_array_read_rows(const char *path, yoke_type type, int64_t first, int64_t count,
+                                          yoke_array *array);
+/* Reads only the shape, and fails as yoke_array_read would if the file cannot give this type. */
+YOKE_API yoke_status yoke_array_read_shape(const char *path, yoke_type type, yoke_shape *shape);
 /* Writes the array as .npy and commits `output`. */
 YOKE_API yoke_status yoke_array_commit(const yoke_array *array, yoke_output *output);
 /* Opens, writes and commits. */
 YOKE_API yoke_status yoke_array_write(const char *path, const yoke_array *array);
+/* All ranks call this, and fail together. Rank 0 commits `output`, which is NULL on the others, with the
+ * ranks' arrays joined in order along the first axis. No rank holds the whole. */
+YOKE_API yoke_status yoke_array_commit_rows(yoke_runtime *runtime, const yoke_array *rows,
+                                            yoke_output *output);
 /* Frees the data and zeroes the struct. A zeroed struct is allowed. */
 YOKE_API void yoke_array_free(yoke_array *array);
 

@@ -3,6 +3,7 @@ pkginclude_HEADERS += include/yoke/image.h include/yoke/io.h include/yoke/matrix
 libyoke_la_SOURCES += src/io/array.c src/io/input.c src/io/input.h src/io/npy.c src/io/npy_header.c \
 	src/io/npy_header.h src/io/output.c src/io/reals.c src/io/reals.h src/io/safetensors.c \
 	src/io/safetensors_write.c src/io/sort_row.h
+libyoke_la_SOURCES += src/io/npy_ranks.c
 libyoke_la_SOURCES += src/io/csv_rows.c src/io/csv_rows.h src/io/number.c src/io/number.h src/io/table.c \
 	src/io/text.c src/io/text.h
 libyoke_la_SOURCES += src/io/paje.c src/io/paje.h src/io/paje_merge.c src/io/paje_trace.c

@@ -11,6 +11,7 @@ enum { MAGIC_BYTES = 6, MAX_TEXT_BYTES = 1 << 20, WORD_BYTES = 32 };
 struct parser {
     const struct input *input;
     const char *start, *next;
+    bool integers;
 };
 
 static yoke_status malformed(const struct parser *parser)
@@ -42,8 +43,12 @@ static bool take_string(struct parser *parser, char word[WORD_BYTES])
 
 static yoke_status refuse_type(const struct parser *parser, const char *type)
 {
-    const char *contents = "values", *fix = "convert it with array.astype('float32')";
+    const char *contents = "values", *fix = parser->integers ? "convert it with array.astype('int64')"
+                                                             : "convert it with array.astype('float32')";
     switch (type[strspn(type, "<>|=")]) {
+    case 'f':
+        contents = "floats";
+        break;
     case 'i':
     case 'u':
         contents = "integers";
@@ -64,8 +69,8 @@ static yoke_status refuse_type(const struct parser *parser, const char *type)
         contents = "text";
         break;
     }
-    return BAD_INPUT(parser->input, "holds %s of type '%s', not float16, float32 or float64; %s", contents,
-                     type, fix);
+    return BAD_INPUT(parser->input, "holds %s of type '%s', not %s; %s", contents, type,
+                     parser->integers ? "integers" : "float16, float32 or float64", fix);
 }
 
 static yoke_status parse_type(struct parser *parser, struct encoding *encoding)
@@ -76,9 +81,11 @@ static yoke_status parse_type(struct parser *parser, struct encoding *encoding)
     if (!take_string(parser, type))
         return malformed(parser);
     const char *kind = type + (strspn(type, "<>|=") > 0);
-    if (strcmp(kind, "f2") != 0 && strcmp(kind, "f4") != 0 && strcmp(kind, "f8") != 0)
+    if (strlen(kind) != 2 || !strchr(parser->integers ? "iub" : "f", kind[0]) ||
+        !strchr(parser->integers ? "1248" : "248", kind[1]))
         return refuse_type(parser, type);
-    *encoding = (struct encoding){.bytes = kind[1] - '0', .big_endian = type[0] == '>'};
+    *encoding = (struct encoding){
+        .bytes = kind[1] - '0', .big_endian = type[0] == '>', .is_unsigned = strchr("ub", kind[0])};
     return YOKE_OK;
 }
 
@@ -145,7 +152,7 @@ bool is_npy(const struct input *input)
     return input_read(input, 0, present, magic) == YOKE_OK && memcmp(magic, MAGIC, present) == 0;
 }
 
-yoke_status npy_header_read(const struct input *input, struct npy_header *header)
+yoke_status npy_header_read(const struct input *input, bool integers, struct npy_header *header)
 {
     if (!is_npy(input))
         return input_refuse(input, "a NumPy .npy file");
@@ -167,7 +174,7 @@ yoke_status npy_header_read(const struct input *input, struct npy_header *header
         return out_of_memory(input->path);
     yoke_status status = input_read(input, length_offset + length_bytes, length, text);
     if (status == YOKE_OK)
-        status = parse_dictionary(&(struct parser){input, text, text}, header);
+        status = parse_dictionary(&(struct parser){input, text, text, integers}, header);
     free(text);
     return status == YOKE_OK ? check_size(input, header) : status;
 }
@@ -177,9 +184,9 @@ void npy_header_write(FILE *stream, const yoke_shape *shape, yoke_type type)
     enum { PREFIX_BYTES = MAGIC_BYTES + 4, ALIGNMENT = 64 };
     const yoke_shape_text list = yoke_shape_format(shape);
     char text[sizeof list.text + 64];
-    const int used =
-        sprintf(text, "{'descr': '<f%d', 'fortran_order': False, 'shape': (%.*s%s), }", yoke_type_bytes(type),
-                (int)strlen(list.text) - 2, list.text + 1, shape->rank == 1 ? "," : "");
+    const int used = sprintf(text, "{'descr': '<%c%d', 'fortran_order': False, 'shape': (%.*s%s), }",
+                             yoke_type_is_integer(type) ? 'i' : 'f', yoke_type_bytes(type),
+                             (int)strlen(list.text) - 2, list.text + 1, shape->rank == 1 ? "," : "");
     const int length = (PREFIX_BYTES + used + ALIGNMENT) / ALIGNMENT * ALIGNMENT - PREFIX_BYTES;
     fprintf(stream, MAGIC "%c%c%c%c%-*s\n", 1, 0, length % 256, length / 256, length - 1, text);
 }

@@ -12,8 +12,8 @@ struct npy_header {
 };
 
 bool is_npy(const struct input *input);
-/* Succeeds only for an array of floats that fills the rest of the file. */
-yoke_status npy_header_read(const struct input *input, struct npy_header *header);
+/* Succeeds only for an array of floats, or else of `integers`, that fills the rest of the file. */
+yoke_status npy_header_read(const struct input *input, bool integers, struct npy_header *header);
 void npy_header_write(FILE *stream, const yoke_shape *shape, yoke_type type);
 
 #endif

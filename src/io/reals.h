@@ -7,8 +7,9 @@
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "files are written in the host's byte order");
 
 struct encoding {
-    int bytes; /* 2, 4 or 8 */
+    int bytes; /* 2, 4 or 8; integers may also have 1 */
     bool bfloat, big_endian;
+    bool is_unsigned; /* of integers */
 };
 
 /* Reads `count` numbers that start at byte `offset`. Widening is exact. Threads may read at once. */
