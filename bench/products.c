@@ -57,7 +57,7 @@ static void release_copies(const struct problem *p)
 static void yoke_prepare(const struct problem *p)
 {
     for (int copy = 0; copy < p->copies; copy++) {
-        const struct tensor weight = {copy, true, p->outputs, p->inputs};
+        const struct tensor weight = {copy, true, .rows = p->outputs, .columns = p->inputs};
         must(backend->allocate(&station, backend->stored_floats(&station, &weight), &copies[copy]) ==
                      YOKE_OK &&
                  backend->store(&station, &weight, p->weights) == YOKE_OK,
@@ -67,13 +67,14 @@ static void yoke_prepare(const struct problem *p)
 
 static void yoke_multiply(const struct problem *p, int copy)
 {
-    const struct product product = {.weight = &(struct tensor){copy, true, p->outputs, p->inputs},
-                                    .outputs = {0, p->outputs},
-                                    .inputs = {0, p->inputs},
-                                    .rows = p->rows,
-                                    .in = {p->in, 0, p->inputs + p->padding},
-                                    .out = {p->out, 0, p->outputs + p->padding},
-                                    .groups = 1};
+    const struct product product = {
+        .weight = &(struct tensor){copy, true, .rows = p->outputs, .columns = p->inputs},
+        .outputs = {0, p->outputs},
+        .inputs = {0, p->inputs},
+        .rows = p->rows,
+        .in = {p->in, 0, p->inputs + p->padding},
+        .out = {p->out, 0, p->outputs + p->padding},
+        .groups = 1};
     backend->multiply(&station, &product);
 }
 

@@ -25,9 +25,9 @@ struct product {
     struct range outputs, inputs;
     int64_t rows;
     struct rows in, out, bias, addend;
-    int64_t addend_period; /* row r adds row r % period; 0: row r */
-    bool relu;
-    bool after_relu; /* a hint: many inputs may be zero */
+    int64_t addend_period;            /* row r adds row r % period; 0: row r */
+    const yoke_rectifier *activation; /* of the result; NULL: none */
+    bool after_relu;                  /* a hint: many inputs may be zero */
     /* The outputs are `groups` equal runs, and run g reads `in` from column g * group_stride. */
     int64_t groups, group_stride;
 };
@@ -37,13 +37,16 @@ struct attention {
     int64_t samples, heads, queries, keys, depth;
     float scale;
     bool first_key_zero; /* and not stored; only with one query */
+    bool causal;         /* query i sees keys 0 to i */
     struct tokens query, key, value, out;
 };
 
-/* out = LayerNorm(the sum of `terms` blocks of `in`, `term_stride` apart). One term may be `out` itself. */
+/* out = LayerNorm(the sum of `terms` blocks of `in`, `term_stride` apart). One term may be `out` itself.
+ * Without a gain, `out` is the plain sum. So is `sum`, which is optional. */
 struct normalisation {
     int64_t rows, width, terms, term_stride;
-    struct rows in, out, gain, shift;
+    struct rows in, out, sum, gain, shift;
+    float epsilon;
 };
 
 /* out = left - right, or left if there is no right. */

@@ -1,4 +1,5 @@
-/* The order of a forecast's stages: encode the frames once, then decode one token a step. */
+/* The order of a forecast's stages: encode the frames once and decode one token a step, or without a
+ * decoder encode a sliding window at each step. */
 #include "stages.h"
 
 struct walk {
@@ -16,45 +17,68 @@ static yoke_status visit_stage(struct walk *walk, enum stage_kind kind)
     return walk->visit(walk->context, &walk->stage);
 }
 
-/* x = norm(x + sublayer(x)) */
-static yoke_status visit_sublayer(struct walk *walk, enum stage_kind kind, const struct norm *norm)
+static yoke_status visit_norms(struct walk *walk, const struct norm *first, const struct norm *second)
 {
-    YOKE_TRY(visit_stage(walk, kind));
-    walk->stage.norm = norm;
+    walk->stage.norms[0] = first;
+    walk->stage.norms[1] = second;
     return visit_stage(walk, STAGE_NORM);
 }
 
-static yoke_status visit_encoder(struct walk *walk)
+/* Between two sublayers stands the norm of the earlier one, or with the norms first that of the later. */
+static yoke_status visit_norm_between(struct walk *walk, const struct norm *earlier, const struct norm *later)
 {
-    const struct stack *encoder = &walk->pass->model->encoder;
-    YOKE_TRY(visit_stage(walk, STAGE_EMBED_FRAMES));
-    for (int i = 0; i < encoder->depth; i++) {
-        walk->stage.layer = i;
-        YOKE_TRY(visit_sublayer(walk, STAGE_FRAME_ATTENTION, &encoder->layers[i].after_self));
-        YOKE_TRY(visit_sublayer(walk, STAGE_FEED_FORWARD, &encoder->layers[i].after_feed_forward));
-    }
-    return YOKE_OK;
+    return visit_norms(walk, walk->pass->model->norm_first ? later : earlier, NULL);
 }
 
-static yoke_status visit_decoder(struct walk *walk, int64_t step)
+/* `earlier` is the norm of the sublayer before, if there is one. */
+static yoke_status visit_layer(struct walk *walk, const struct layer *layer, const struct norm *earlier,
+                               bool newest_only)
 {
-    const struct stack *decoder = &walk->pass->model->decoder;
-    walk->stage = (struct stage){.decoding = true, .step = step};
-    YOKE_TRY(visit_stage(walk, STAGE_EMBED_TOKEN));
-    for (int i = 0; i < decoder->depth; i++) {
-        walk->stage.layer = i;
-        YOKE_TRY(visit_sublayer(walk, STAGE_STEP_ATTENTION, &decoder->layers[i].after_self));
-        YOKE_TRY(visit_sublayer(walk, STAGE_CROSS_ATTENTION, &decoder->layers[i].after_cross));
-        YOKE_TRY(visit_sublayer(walk, STAGE_FEED_FORWARD, &decoder->layers[i].after_feed_forward));
+    walk->stage.starts_layer = true;
+    if (earlier || walk->pass->model->norm_first)
+        YOKE_TRY(visit_norm_between(walk, earlier, &layer->self_norm));
+    walk->stage.starts_layer = false;
+    walk->stage.newest_only = newest_only;
+    YOKE_TRY(visit_stage(walk, walk->stage.decoding ? STAGE_STEP_ATTENTION : STAGE_FRAME_ATTENTION));
+    earlier = &layer->self_norm;
+    if (walk->stage.decoding) {
+        YOKE_TRY(visit_norm_between(walk, earlier, &layer->cross_norm));
+        YOKE_TRY(visit_stage(walk, STAGE_CROSS_ATTENTION));
+        earlier = &layer->cross_norm;
     }
-    return visit_stage(walk, STAGE_PREDICT);
+    YOKE_TRY(visit_norm_between(walk, earlier, &layer->feed_forward_norm));
+    return visit_stage(walk, STAGE_FEED_FORWARD);
+}
+
+static yoke_status visit_stack(struct walk *walk, bool decoding, int64_t step)
+{
+    const struct transformer *model = walk->pass->model;
+    walk->stage = (struct stage){.decoding = decoding, .step = step};
+    const struct stack *stack = stage_stack(walk->pass, &walk->stage);
+    YOKE_TRY(visit_stage(walk, decoding ? STAGE_EMBED_TOKEN : STAGE_EMBED_FRAMES));
+    /* Its parts have written the columns of one term. */
+    walk->stage.parts = 1;
+    const struct norm *earlier = NULL, *last = stack->has_last_norm ? &stack->last_norm : NULL;
+    for (int i = 0; i < stack->depth; i++) {
+        walk->stage.layer = i;
+        YOKE_TRY(visit_layer(walk, &stack->layers[i], earlier,
+                             model->decoder.depth == 0 && i + 1 == stack->depth));
+        earlier = &stack->layers[i].feed_forward_norm;
+    }
+    return model->norm_first ? visit_norms(walk, last, NULL) : visit_norms(walk, earlier, last);
 }
 
 yoke_status stages_visit(const struct pass *pass, stage_visitor *visit, void *context)
 {
     struct walk walk = {.pass = pass, .visit = visit, .context = context};
-    YOKE_TRY(visit_encoder(&walk));
-    for (int64_t step = 0; step < pass->steps; step++)
-        YOKE_TRY(visit_decoder(&walk, step));
+    const bool decoding = pass->model->decoder.depth > 0;
+    if (decoding)
+        YOKE_TRY(visit_stack(&walk, false, 0));
+    for (int64_t step = 0; step < pass->steps; step++) {
+        if (!decoding && step > 0)
+            YOKE_TRY(visit_stage(&walk, STAGE_SLIDE));
+        YOKE_TRY(visit_stack(&walk, decoding, step));
+        YOKE_TRY(visit_stage(&walk, STAGE_PREDICT));
+    }
     return YOKE_OK;
 }

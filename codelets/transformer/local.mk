@@ -5,7 +5,8 @@ libyoke_la_SOURCES += codelets/transformer/backend.h codelets/transformer/codele
 	codelets/transformer/device/backend.c
 
 transformer_cpu_sources = codelets/transformer/cpu/attention.c codelets/transformer/cpu/backend.c \
-	codelets/transformer/cpu/kernels.h codelets/transformer/cpu/pack.c codelets/transformer/cpu/product.c \
+	codelets/transformer/cpu/gelu.h codelets/transformer/cpu/kernels.h \
+	codelets/transformer/cpu/pack.c codelets/transformer/cpu/product.c \
 	codelets/transformer/cpu/tile.c
 
 transformer_cpu_builds = codelets/libtransformer-portable.la

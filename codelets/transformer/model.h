@@ -1,17 +1,18 @@
-/* The structure of an encoder-decoder transformer. The values live on each device, indexed by tensor id. */
+/* The structure of a transformer. The values live on each device, indexed by tensor id. */
 #ifndef YOKE_CODELETS_TRANSFORMER_MODEL_H
 #define YOKE_CODELETS_TRANSFORMER_MODEL_H
 
+#include <yoke/infer.h>
+
 #include <stdbool.h>
 #include <stdint.h>
-
-#define NORM_EPSILON 1e-5F
 
 /* A matrix has PyTorch's layout, a row for each output; a device may store it in any other. */
 struct tensor {
     int id;
     bool is_matrix;
     int64_t rows, columns;
+    bool keep_precision; /* it meets the user's data, whose detail may be small beside its mean */
 };
 
 struct linear {
@@ -20,6 +21,7 @@ struct linear {
 
 struct norm {
     struct tensor gain, shift;
+    float epsilon;
 };
 
 /* Keys need no bias: it moves all of a query's scores alike, which softmax ignores. */
@@ -32,18 +34,21 @@ struct attention_weights {
 struct layer {
     struct attention_weights self, cross;
     struct linear expand, contract;
-    struct norm after_self, after_cross, after_feed_forward;
+    struct norm self_norm, cross_norm, feed_forward_norm;
 };
 
 struct stack {
     struct linear embed;
-    int depth;
+    int depth; /* 0: the model has no such stack */
     struct layer *layers;
+    yoke_rectifier activation;
+    bool has_last_norm;
     struct norm last_norm;
 };
 
 struct transformer {
     int64_t features, width, heads;
+    bool norm_first, causal;
     struct tensor positions;
     struct stack encoder, decoder;
     struct linear predict;

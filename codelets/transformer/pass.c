@@ -18,7 +18,8 @@ static struct rows take_rows(struct arena *arena, int64_t rows, int64_t columns)
 static bool folding_is_cheaper(const struct pass *pass)
 {
     const struct transformer *model = pass->model;
-    return pass->steps * (model->width + (model->heads - 1) * pass->frames) < pass->frames * model->width;
+    return model->decoder.depth > 0 &&
+           pass->steps * (model->width + (model->heads - 1) * pass->frames) < pass->frames * model->width;
 }
 
 static void lay_out_caches(struct pass *pass, struct arena *arena)
@@ -36,6 +37,14 @@ static void lay_out_caches(struct pass *pass, struct arena *arena)
     arena->used = start + pass->cache_stride * pass->model->decoder.depth;
 }
 
+static void lay_out_windows(struct pass *pass, struct arena *arena)
+{
+    for (int i = 0; i < 2 && i + 1 < pass->steps; i++) {
+        pass->windows[i] = take_rows(arena, 1, pass->samples * pass->frames * pass->model->features);
+        pass->windows[i].stride = pass->model->features;
+    }
+}
+
 int64_t pass_lay_out(struct pass *pass, void *scratch)
 {
     const struct transformer *model = pass->model;
@@ -47,12 +56,17 @@ int64_t pass_lay_out(struct pass *pass, void *scratch)
     pass->term_stride = frame_rows * pass->terms.stride;
     pass->token = take_rows(&arena, pass->samples, width);
     pass->token_change = take_rows(&arena, pass->samples, width);
-    lay_out_caches(pass, &arena);
+    pass->memory_sum = model->norm_first ? take_rows(&arena, frame_rows, width) : pass->memory;
+    pass->token_sum = model->norm_first ? take_rows(&arena, pass->samples, width) : pass->token;
+    int64_t hidden = model->encoder.layers->expand.weight.rows;
+    if (model->decoder.depth > 0) {
+        lay_out_caches(pass, &arena);
+        hidden = larger(hidden, model->decoder.layers->expand.weight.rows);
+    } else
+        lay_out_windows(pass, &arena);
 
     struct arena feeding = arena;
-    pass->hidden = take_rows(
-        &feeding, frame_rows,
-        larger(model->encoder.layers->expand.weight.rows, model->decoder.layers->expand.weight.rows));
+    pass->hidden = take_rows(&feeding, frame_rows, hidden);
     pass->query = take_rows(&arena, frame_rows, width);
     pass->context = take_rows(&arena, frame_rows, width);
     struct arena folding = arena;

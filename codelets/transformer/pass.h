@@ -14,6 +14,10 @@ struct pass {
     bool folded;
     /* One row a frame. The encoder works in `memory`, and leaves its result there. */
     struct rows memory;
+    /* With the norms first, `memory` and `token` hold a sublayer's input, and these the sums before it. */
+    struct rows memory_sum, token_sum;
+    /* Without a decoder, the frames that odd and even steps read. They have no padding. */
+    struct rows windows[2];
     /* The terms of a sublayer's result, one for each core. */
     struct rows terms;
     int64_t term_stride;

@@ -35,8 +35,11 @@ static struct extent extent_of(const struct pass *pass, const struct stage *stag
         return through_weights(hidden, COLUMN_GRAIN, 2 * width * hidden, rows);
     case STAGE_NORM:
         return (struct extent){rows, 1, rows * width * stage->terms * SECONDS_PER_NORM_ELEMENT};
+    case STAGE_SLIDE:
+        return (struct extent){pass->samples, 1, rows * model->features * SECONDS_PER_NORM_ELEMENT};
     default:
-        return through_weights(model->heads, 1, width * (4 * width + 2 * pass->frames), rows);
+        return through_weights(model->heads, 1, width * (4 * width + 2 * pass->frames),
+                               stage->newest_only ? pass->samples * divide_up(pass->frames, 2) : rows);
     }
 }
 

@@ -13,7 +13,7 @@ struct piece {
     const struct stage *stage;
     const struct stack *stack;
     const struct layer *layer;
-    struct rows x; /* what the stack is transforming */
+    struct rows x, sum; /* a sublayer's input, and what its result is added to */
     int64_t rows;
     int index;
     struct range share; /* of the stage's heads, columns or rows */
@@ -30,9 +30,9 @@ static struct rows stored(const struct piece *piece, const struct tensor *tensor
     return (struct rows){piece->station->tensors[tensor->id], column, tensor->columns};
 }
 
-static struct rows cached(const struct piece *piece, struct rows cache, int layer)
+static struct rows cached(const struct piece *piece, struct rows cache)
 {
-    return moved(cache, 0, layer * piece->pass->cache_stride);
+    return moved(cache, 0, piece->stage->layer * piece->pass->cache_stride);
 }
 
 /* The given columns of out = in W'. */
@@ -70,20 +70,20 @@ static yoke_status leave_term(const struct piece *piece, const struct linear *li
         plain_product(&linear->weight, (struct range){0, pass->model->width}, piece->rows,
                       moved(in, 0, columns.first), moved(pass->terms, 0, piece->index * pass->term_stride));
     product.inputs = columns;
-    product.after_relu = piece->stage->kind == STAGE_FEED_FORWARD;
+    product.after_relu = piece->stage->kind == STAGE_FEED_FORWARD && piece->stack->activation == YOKE_RELU;
     if (piece->index == 0) {
         product.bias = stored(piece, &linear->bias, 0);
-        product.addend = piece->x;
+        product.addend = piece->sum;
     }
     return multiply(piece, product);
 }
 
 /* Softmax ignores a shift of all keys, so the decoder's keys are those of each token less the first step's.
  * The first key is then zero, and is never computed. */
-static yoke_status track_token(const struct piece *piece, int layer, struct range rows, struct range columns)
+static yoke_status track_token(const struct piece *piece, struct range rows, struct range columns)
 {
     const struct pass *pass = piece->pass;
-    const struct rows first = moved(cached(piece, pass->first_tokens, layer), rows.first, columns.first);
+    const struct rows first = moved(cached(piece, pass->first_tokens), rows.first, columns.first);
     struct difference difference = {rows.count, columns.count,
                                     .left = moved(pass->token, rows.first, columns.first), .out = first};
     if (piece->stage->step > 0) {
@@ -93,11 +93,22 @@ static yoke_status track_token(const struct piece *piece, int layer, struct rang
     return piece->station->backend->subtract(piece->station, &difference);
 }
 
+/* With the norms first, a norm follows, which takes the tokens as its one term. */
+static struct rows embedded(const struct piece *piece)
+{
+    return piece->pass->model->norm_first ? piece->pass->terms : piece->x;
+}
+
+static struct rows window_at(const struct pass *pass, int64_t step)
+{
+    return step == 0 ? pass->input : pass->windows[(step - 1) % 2];
+}
+
 static yoke_status embed_frames(const struct piece *piece)
 {
     const struct pass *pass = piece->pass;
-    struct product product =
-        linear_product(piece, &piece->stack->embed, piece->share, piece->rows, pass->input, piece->x);
+    struct product product = linear_product(piece, &piece->stack->embed, piece->share, piece->rows,
+                                            window_at(pass, piece->stage->step), embedded(piece));
     product.addend = stored(piece, &pass->model->positions, piece->share.first);
     product.addend_period = pass->frames;
     return multiply(piece, product);
@@ -115,9 +126,10 @@ static yoke_status embed_token(const struct piece *piece)
     const int64_t step = piece->stage->step;
     const struct rows latest = step == 0 ? one_per_sample(pass->input, pass->frames - 1, pass->frames)
                                          : one_per_sample(pass->output, step - 1, pass->steps);
-    YOKE_TRY(multiply(
-        piece, linear_product(piece, &piece->stack->embed, piece->share, piece->rows, latest, piece->x)));
-    return track_token(piece, 0, (struct range){0, piece->rows}, piece->share);
+    YOKE_TRY(multiply(piece, linear_product(piece, &piece->stack->embed, piece->share, piece->rows, latest,
+                                            embedded(piece))));
+    return pass->model->norm_first ? YOKE_OK
+                                   : track_token(piece, (struct range){0, piece->rows}, piece->share);
 }
 
 static yoke_status predict(const struct piece *piece)
@@ -125,6 +137,28 @@ static yoke_status predict(const struct piece *piece)
     const struct pass *pass = piece->pass;
     return multiply(piece, linear_product(piece, &pass->model->predict, piece->share, piece->rows, piece->x,
                                           one_per_sample(pass->output, piece->stage->step, pass->steps)));
+}
+
+/* This part's samples' frames, from one array of `from_count` a sample into the next step's window. */
+static yoke_status copy_frames(const struct piece *piece, struct rows from, int64_t from_count,
+                               struct range frames, int64_t place)
+{
+    const struct pass *pass = piece->pass;
+    const struct rows to = one_per_sample(window_at(pass, piece->stage->step + 1), place, pass->frames);
+    const struct difference copy = {
+        piece->share.count, frames.count * pass->model->features,
+        .left = moved(one_per_sample(from, frames.first, from_count), piece->share.first, 0),
+        .out = moved(to, piece->share.first, 0)};
+    return piece->station->backend->subtract(piece->station, &copy);
+}
+
+/* The oldest frame leaves the window, and the step's prediction joins it. */
+static yoke_status slide(const struct piece *piece)
+{
+    const struct pass *pass = piece->pass;
+    const int64_t step = piece->stage->step, kept = pass->frames - 1;
+    YOKE_TRY(copy_frames(piece, window_at(pass, step), pass->frames, (struct range){1, kept}, 0));
+    return copy_frames(piece, pass->output, pass->steps, (struct range){step, 1}, kept);
 }
 
 static int64_t head_depth(const struct piece *piece)
@@ -183,12 +217,13 @@ static yoke_status attend_to_frames(const struct piece *piece, const struct atte
     const struct pass *pass = piece->pass;
     const int64_t depth = head_depth(piece), rows = pass->samples * pass->frames;
     const struct range columns = head_columns(piece, depth);
-    if (piece->stage->step == 0) {
+    if (!piece->stage->decoding || piece->stage->step == 0) {
         YOKE_TRY(multiply(piece, plain_product(&weights->key, columns, rows, pass->memory, keys)));
         YOKE_TRY(
             multiply(piece, linear_product(piece, &weights->value, columns, rows, pass->memory, values)));
     }
     struct attention attention = attention_over(piece, pass->frames);
+    attention.causal = pass->model->causal && attention.queries > 1;
     attention.key = by_sample(piece, keys, pass->frames, depth);
     attention.value = by_sample(piece, values, pass->frames, depth);
     return attend(piece, &attention);
@@ -234,11 +269,10 @@ static yoke_status cross_attention(const struct piece *piece)
 {
     const struct pass *pass = piece->pass;
     const struct attention_weights *weights = &piece->layer->cross;
-    const int layer = piece->stage->layer;
     YOKE_TRY(project_queries(piece, weights));
     YOKE_TRY(pass->folded ? attend_folded(piece, weights)
-                          : attend_to_frames(piece, weights, cached(piece, pass->memory_keys, layer),
-                                             cached(piece, pass->memory_values, layer)));
+                          : attend_to_frames(piece, weights, cached(piece, pass->memory_keys),
+                                             cached(piece, pass->memory_values)));
     return leave_term(piece, &weights->output, head_columns(piece, head_depth(piece)), pass->context);
 }
 
@@ -248,8 +282,8 @@ static yoke_status step_attention(const struct piece *piece)
     const struct pass *pass = piece->pass;
     const struct attention_weights *weights = &piece->layer->self;
     const struct range columns = head_columns(piece, head_depth(piece));
-    const struct rows keys = cached(piece, pass->step_keys, piece->stage->layer);
-    const struct rows values = cached(piece, pass->step_values, piece->stage->layer);
+    const struct rows keys = cached(piece, pass->step_keys);
+    const struct rows values = cached(piece, pass->step_values);
     const int64_t step = piece->stage->step, newest = step * pass->samples;
 
     YOKE_TRY(multiply(piece, linear_product(piece, &weights->value, columns, piece->rows, piece->x,
@@ -273,36 +307,39 @@ static yoke_status feed_forward(const struct piece *piece)
     const struct rows hidden = piece->pass->hidden;
     struct product expand =
         linear_product(piece, &piece->layer->expand, piece->share, piece->rows, piece->x, hidden);
-    expand.relu = true;
+    expand.activation = &piece->stack->activation;
     YOKE_TRY(multiply(piece, expand));
     return leave_term(piece, &piece->layer->contract, piece->share, hidden);
 }
 
+/* Without a norm it only adds the terms. */
 static yoke_status normalise(const struct piece *piece, const struct norm *norm, struct rows in, int terms)
 {
-    const struct normalisation normalisation = {.rows = piece->share.count,
-                                                .width = piece->pass->model->width,
-                                                .terms = terms,
-                                                .term_stride = piece->pass->term_stride,
-                                                .in = moved(in, piece->share.first, 0),
-                                                .out = moved(piece->x, piece->share.first, 0),
-                                                .gain = stored(piece, &norm->gain, 0),
-                                                .shift = stored(piece, &norm->shift, 0)};
+    struct normalisation normalisation = {.rows = piece->share.count,
+                                          .width = piece->pass->model->width,
+                                          .terms = terms,
+                                          .term_stride = piece->pass->term_stride,
+                                          .in = moved(in, piece->share.first, 0),
+                                          .out = moved(piece->x, piece->share.first, 0)};
+    if (piece->pass->model->norm_first)
+        normalisation.sum = moved(piece->sum, piece->share.first, 0);
+    if (norm) {
+        normalisation.gain = stored(piece, &norm->gain, 0);
+        normalisation.shift = stored(piece, &norm->shift, 0);
+        normalisation.epsilon = norm->epsilon;
+    }
     return piece->station->backend->normalise(piece->station, &normalisation);
 }
 
-/* A layer's last norm also does the row-wise work that comes before the next layer, or after the stack. */
+/* All the row-wise work between two sublayers. */
 static yoke_status add_and_norm(const struct piece *piece)
 {
     const struct stage *stage = piece->stage;
-    YOKE_TRY(normalise(piece, stage->norm, piece->pass->terms, stage->terms));
-    if (stage->norm != &piece->layer->after_feed_forward)
-        return YOKE_OK;
-    if (stage->layer + 1 == piece->stack->depth)
-        return normalise(piece, &piece->stack->last_norm, piece->x, 1);
-    if (stage->decoding)
-        return track_token(piece, stage->layer + 1, piece->share,
-                           (struct range){0, piece->pass->model->width});
+    YOKE_TRY(normalise(piece, stage->norms[0], piece->pass->terms, stage->terms));
+    if (stage->norms[1])
+        return normalise(piece, stage->norms[1], piece->x, 1);
+    if (stage->decoding && stage->starts_layer)
+        return track_token(piece, piece->share, (struct range){0, piece->pass->model->width});
     return YOKE_OK;
 }
 
@@ -318,11 +355,20 @@ static const struct {
     [STAGE_FEED_FORWARD] = {"feed_forward", feed_forward},
     [STAGE_NORM] = {"norm", add_and_norm},
     [STAGE_PREDICT] = {"predict", predict},
+    [STAGE_SLIDE] = {"slide", slide},
 };
 
 const char *stage_name(enum stage_kind kind)
 {
     return kinds[kind].name;
+}
+
+static struct rows stage_tokens(const struct pass *pass, const struct stage *stage, struct rows frames,
+                                struct rows token)
+{
+    if (stage->decoding)
+        return token;
+    return stage->newest_only ? one_per_sample(frames, pass->frames - 1, pass->frames) : frames;
 }
 
 yoke_status stage_run(struct station *station, const struct pass *pass, const struct stage *stage, int part)
@@ -333,7 +379,8 @@ yoke_status stage_run(struct station *station, const struct pass *pass, const st
                                 .stage = stage,
                                 .stack = stack,
                                 .layer = &stack->layers[stage->layer],
-                                .x = stage->decoding ? pass->token : pass->memory,
+                                .x = stage_tokens(pass, stage, pass->memory, pass->token),
+                                .sum = stage_tokens(pass, stage, pass->memory_sum, pass->token_sum),
                                 .rows = stage_rows(pass, stage),
                                 .index = part,
                                 .share = stage_share(pass, stage, part)};

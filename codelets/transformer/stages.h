@@ -13,18 +13,21 @@ enum stage_kind {
     STAGE_FEED_FORWARD,
     STAGE_NORM,
     STAGE_PREDICT,
+    STAGE_SLIDE,
     STAGE_KINDS
 };
 
 struct stage {
     enum stage_kind kind;
     bool decoding;
+    bool newest_only; /* of each sample's frames, as nothing reads the others' results */
     int layer;
     int64_t step;
     int parts;
-    /* Of a norm: which one, and the parts of the stage before, whose terms it adds up. */
-    const struct norm *norm;
+    /* A norm adds up the terms that the parts of the stage before left, and applies up to two norms. */
     int terms;
+    const struct norm *norms[2];
+    bool starts_layer;
 };
 
 typedef yoke_status stage_visitor(void *context, const struct stage *stage);
@@ -46,7 +49,7 @@ static inline const struct stack *stage_stack(const struct pass *pass, const str
 
 static inline int64_t stage_rows(const struct pass *pass, const struct stage *stage)
 {
-    return pass->samples * (stage->decoding ? 1 : pass->frames);
+    return pass->samples * (stage->decoding || stage->newest_only ? 1 : pass->frames);
 }
 
 #endif

@@ -7,9 +7,25 @@
 
 #define UNWRITTEN 12345.0F
 
-/* features, width, heads, the two depths, the two feed-forward widths, positions */
-static const yoke_model_sizes odd = {5, 72, 3, 2, 3, 100, 100, 64}, wide = {45, 330, 5, 1, 2, 1100, 1100, 8};
-static const yoke_model_sizes narrow = {3, 10, 2, 1, 1, 7, 7, 1100}, full = {0};
+/* The width, the heads, the two depths and the feed-forward width. */
+#define SIZES(w, h, encoder, decoder, hidden)                                             \
+    .width = (w), .heads = (h), .encoder_layers = (encoder), .decoder_layers = (decoder), \
+    .encoder_hidden = (hidden), .decoder_hidden = (hidden)
+#define ODD SIZES(72, 3, 2, 3, 100), .features = 5, .positions = 64
+#define WIDE SIZES(330, 5, 1, 2, 1100), .features = 45, .positions = 8
+#define ENCODER(layers) SIZES(330, 5, layers, 0, 1100), .features = 45, .positions = 130, .encoder_only = true
+#define ACTIVATION(kind) .encoder_activation = (kind), .decoder_activation = (kind)
+#define NO_LAST_NORMS .no_encoder_norm = true, .no_decoder_norm = true
+
+static const yoke_model_sizes odd = {ODD}, wide = {WIDE}, full = {0};
+static const yoke_model_sizes narrow = {SIZES(10, 2, 1, 1, 7), .features = 3, .positions = 1100};
+static const yoke_model_sizes pre_norm = {WIDE, ACTIVATION(YOKE_GELU), .norm_first = true};
+static const yoke_model_sizes pre_norm_bare = {ODD, NO_LAST_NORMS, .norm_first = true, .causal = true};
+static const yoke_model_sizes post_norm_bare = {ODD, NO_LAST_NORMS, ACTIVATION(YOKE_GELU_TANH),
+                                                .epsilon = 0.01};
+static const yoke_model_sizes encoder = {ENCODER(2)};
+static const yoke_model_sizes encoder_causal = {ENCODER(3), NO_LAST_NORMS, ACTIVATION(YOKE_GELU),
+                                                .norm_first = true, .causal = true};
 
 static void silence_hidden_units(yoke_tensor_entry *entry, float *values)
 {
@@ -27,6 +43,13 @@ static struct test_case cases[] = {
     {"sparse", "sparse.safetensors", &wide, .frames = 6, .edit = silence_hidden_units},
     {"long", "long.safetensors", &narrow, .frames = 1100},
     {"full", "full.safetensors", &full, .frames = 5},
+    {"pre_norm", "pre_norm.safetensors", &pre_norm, .frames = 6},
+    {"pre_norm_bare", "pre_norm_bare.safetensors", &pre_norm_bare, .frames = 3},
+    {"post_norm_bare", "post_norm_bare.safetensors", &post_norm_bare, .frames = 7},
+    {"encoder", "encoder.safetensors", &encoder, .frames = 6},
+    {"encoder_one_frame", "encoder.safetensors", &encoder, .frames = 1},
+    {"encoder_causal", "encoder_causal.safetensors", &encoder_causal, .frames = 130},
+    {"exported", .frames = 3},
     {"float16", .frames = 3},
     {"bfloat16", .frames = 3},
 };

@@ -126,6 +126,30 @@ static void the_number_of_heads_is_never_guessed(void **state)
     refused(2, "word.safetensors in.npy", "'three'");
 }
 
+static const char *with_metadata(const char *key, const char *value)
+{
+    copy_model("odd.safetensors", "bad.safetensors", (const char *[]){"heads", "3", key, value, NULL}, NULL);
+    return "bad.safetensors in.npy";
+}
+
+static void metadata_that_cannot_be_followed_is_refused(void **state)
+{
+    (void)state;
+    refused(2, with_metadata("activation", "silu"), "bad.safetensors", "'silu'", "gelu-tanh");
+    refused(2, with_metadata("norm_first", "pre"), "norm_first", "true or false");
+    refused(2, with_metadata("layer_norm_eps", "0,001"), "layer_norm_eps", "'0,001'");
+    refused(2, with_metadata("last_norm_eps", "-1"), "epsilon is -1");
+    refused(2, with_metadata("yoke_transformer", "2"), "a later Yoke");
+}
+
+static void a_model_that_lost_a_part_does_not_pass_for_a_simpler_one(void **state)
+{
+    (void)state;
+    refused(2, changed_model((struct change){.name = "dec"}), "no decoder", "--mask");
+    refused(2, changed_model((struct change){.name = "decoder."}), "'decoder.layers.0.", "is missing");
+    refused(2, changed_model((struct change){.name = "encoder.norm.bias"}), "'encoder.norm.bias' is missing");
+}
+
 static void an_input_of_the_wrong_shape_is_refused(void **state)
 {
     (void)state;
@@ -186,6 +210,8 @@ int main(void)
         cmocka_unit_test(weights_that_are_not_finite_are_refused),
         cmocka_unit_test(a_truncated_or_integer_model_is_refused),
         cmocka_unit_test(the_number_of_heads_is_never_guessed),
+        cmocka_unit_test(metadata_that_cannot_be_followed_is_refused),
+        cmocka_unit_test(a_model_that_lost_a_part_does_not_pass_for_a_simpler_one),
         cmocka_unit_test(an_input_of_the_wrong_shape_is_refused),
         cmocka_unit_test(an_output_that_cannot_be_written_is_refused),
         cmocka_unit_test(bad_options_are_named),

@@ -36,12 +36,15 @@ static void start(void **state)
     runtime = start_runtime(setting->devices, setting->scheduler, 0);
 }
 
-static void check_small_cases(void)
+static const char *const small_cases[] = {"odd",  "one_frame", "many_steps", "many_frames", "wide_many_steps",
+                                          "wide", "sparse",    "long",       NULL};
+static const char *const variants[] = {"pre_norm",          "pre_norm_bare",  "post_norm_bare", "encoder",
+                                       "encoder_one_frame", "encoder_causal", "exported",       NULL};
+
+static void check_cases(const char *const *names)
 {
-    static const char *const names[] = {"odd",  "one_frame", "many_steps", "many_frames", "wide_many_steps",
-                                        "wide", "sparse",    "long"};
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        const struct test_case *test = load_case(names[i], NULL);
+    for (; *names; names++) {
+        const struct test_case *test = load_case(*names, NULL);
         check_forecast(model, test, test->samples);
         check_forecast(model, test, 1);
     }
@@ -80,7 +83,13 @@ static void a_fixed_alpha_gives_both_devices_their_share_and_the_same_bits(void 
 static void other_shapes_match_pytorch(void **state)
 {
     start(state);
-    check_small_cases();
+    check_cases(small_cases);
+}
+
+static void pre_norm_gelu_and_encoder_only_models_match_pytorch(void **state)
+{
+    start(state);
+    check_cases(variants);
 }
 
 static void the_full_size_model_matches_pytorch(void **state)
@@ -119,7 +128,8 @@ static void each_cpu_kernel_matches_pytorch(void **state)
         skip_because("this processor lacks the instructions of one CPU kernel");
     }
     assert_string_equal(yoke_model_get_report(model)->cpu_kernels, kernels->devices);
-    check_small_cases();
+    check_cases(small_cases);
+    check_cases(variants);
 }
 
 /* Hidden unit i is scaled up by linear1 and down by linear2, which leaves a ReLU network as it was. */
@@ -153,6 +163,8 @@ static void teams_of_any_size_match_pytorch(void **state)
         check_forecast(model, test, 5);
         test = find_case("wide_many_steps");
         check_forecast(model, test, test->samples);
+        if (strcmp(setting->scheduler, "hybrid-alpha") == 0)
+            check_cases(variants);
         stop(state);
     }
 }
@@ -184,6 +196,7 @@ int main(void)
         UNDER_EACH_POLICY(a_fixed_alpha_gives_both_devices_their_share_and_the_same_bits, "cpu,opencl"),
         ON(a_fixed_alpha_gives_both_devices_their_share_and_the_same_bits, "cpu,cuda", "hybrid-alpha"),
         ON_EACH_DEVICE(other_shapes_match_pytorch),
+        ON_EACH_DEVICE(pre_norm_gelu_and_encoder_only_models_match_pytorch),
         ON_EACH_DEVICE(the_full_size_model_matches_pytorch),
         ON_EACH_DEVICE(a_nan_stays_in_its_sample_and_its_call),
         ON(each_cpu_kernel_matches_pytorch, "portable", ""),

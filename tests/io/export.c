@@ -73,6 +73,33 @@ static void checkpoints_that_hold_code_need_trust(void **state)
     assert_exports("module.pt --trust", names, "none");
 }
 
+static void assert_describes(const char *arguments, const char *const *metadata)
+{
+    assert_exports(arguments, (const char *[]){NULL}, "3");
+    yoke_tensors *file;
+    assert_ok(yoke_tensors_open("out.st", &file));
+    for (; *metadata; metadata += 2)
+        assert_string_equal(yoke_tensors_metadata(file, metadata[0]), metadata[1]);
+    yoke_tensors_close(file);
+}
+
+static void how_layers_were_built_comes_from_the_module_or_the_user_and_is_never_guessed(void **state)
+{
+    (void)state;
+    need_pytorch();
+    assert_describes("encoder.pt --trust --mask causal",
+                     (const char *[]){"norm_first", "true", "activation", "gelu-tanh", "layer_norm_eps",
+                                      "1e-06", "last_norm_eps", "1e-05", "causal", "true", NULL});
+    assert_describes("encoder_state.pt --heads 3 --activation gelu --defaults --mask none",
+                     (const char *[]){"norm_first", "false", "activation", "gelu", "layer_norm_eps", "1e-05",
+                                      "causal", "false", NULL});
+    assert_refuses(EXPORT "encoder_state.pt -o kept/out.st --norm pre", 2, "encoder_state.pt",
+                   "give --activation, --epsilon, or --defaults");
+    assert_refuses(EXPORT "encoder.pt -o kept/out.st --trust", 2, "encoder.pt", "--mask");
+    assert_refuses(EXPORT "encoder.pt -o kept/out.st --trust --norm post", 2, "encoder.pt", "norm is pre");
+    assert_refuses(EXPORT "silu.pt -o kept/out.st --trust", 2, "silu.pt", "SiLU");
+}
+
 static void failures_name_the_cause_and_keep_the_earlier_output(void **state)
 {
     (void)state;
@@ -102,6 +129,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(state_dictionaries_are_exported_however_they_were_saved),
         cmocka_unit_test(checkpoints_that_hold_code_need_trust),
+        cmocka_unit_test(how_layers_were_built_comes_from_the_module_or_the_user_and_is_never_guessed),
         cmocka_unit_test(failures_name_the_cause_and_keep_the_earlier_output),
         cmocka_unit_test(a_python_without_pytorch_is_told_what_to_install),
     };

@@ -27,6 +27,18 @@ layer = torch.nn.Linear(6, 4)
 layer.weight.data = weight
 torch.save(layer, "module.pt")
 
+
+
+def encoder(**options):
+    layer = torch.nn.TransformerEncoderLayer(6, 3, 4, **options)
+    return torch.nn.ModuleDict({"encoder": torch.nn.TransformerEncoder(layer, 2, torch.nn.LayerNorm(6))})
+
+
+built = encoder(activation=torch.nn.GELU("tanh"), norm_first=True, layer_norm_eps=1e-6)
+torch.save({"model": built}, "encoder.pt")
+torch.save(built.state_dict(), "encoder_state.pt")
+torch.save(encoder(activation=torch.nn.SiLU()), "silu.pt")
+
 # This is torch.jit.script and torch.jit.save, which new versions of PyTorch no longer offer by those names.
 compiler = torch.jit._recursive
 model = torch.nn.Sequential(layer, torch.nn.Conv1d(1, 1, 1))

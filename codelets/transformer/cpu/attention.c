@@ -74,13 +74,19 @@ INLINE void mix_values(const float *weights, struct rows values, int64_t keys, i
         store_up_to(out + first + i * LANES, sums[i], count);
 }
 
+static int64_t keys_seen(const struct attention *attention, int64_t query)
+{
+    return attention->causal ? query + 1 : attention->keys;
+}
+
 static void attend_directly(const struct attention *attention, const struct head *head, float *scores,
                             int64_t stride)
 {
-    const int64_t keys = attention->keys, depth = attention->depth;
+    const int64_t depth = attention->depth;
     /* Three loops, not one, so that the queries' long chains of dependent operations overlap. */
     for (int64_t i = 0; i < attention->queries; i++) {
         const float *query = row_at(head->query, i);
+        const int64_t keys = keys_seen(attention, i);
         int64_t j = attention->first_key_zero;
         scores[i * stride] = 0;
         for (; j + KEY_GROUP <= keys; j += KEY_GROUP)
@@ -89,9 +95,10 @@ static void attend_directly(const struct attention *attention, const struct head
             score_keys(query, head->key, j, 1, depth, scores + i * stride);
     }
     for (int64_t i = 0; i < attention->queries; i++)
-        softmax(scores + i * stride, keys, attention->scale);
+        softmax(scores + i * stride, keys_seen(attention, i), attention->scale);
     for (int64_t i = 0; i < attention->queries; i++) {
         float *out = row_at(head->out, i);
+        const int64_t keys = keys_seen(attention, i);
         int64_t d = 0;
         for (; d + VALUE_VECTORS * LANES <= depth; d += VALUE_VECTORS * LANES)
             mix_values(scores + i * stride, head->value, keys, d, VALUE_VECTORS, LANES, out);
@@ -100,15 +107,11 @@ static void attend_directly(const struct attention *attention, const struct head
     }
 }
 
-static void multiply_whole(struct cpu_state *state, const struct packed_matrix *matrix, int64_t rows,
-                           struct rows in, struct rows out)
+static void multiply_corner(struct cpu_state *state, const struct packed_matrix *matrix, int64_t outputs,
+                            int64_t inputs, int64_t rows, struct rows in, struct rows out)
 {
-    const struct product product = {.outputs = {0, matrix->outputs},
-                                    .inputs = {0, matrix->inputs},
-                                    .rows = rows,
-                                    .in = in,
-                                    .out = out,
-                                    .groups = 1};
+    const struct product product = {
+        .outputs = {0, outputs}, .inputs = {0, inputs}, .rows = rows, .in = in, .out = out, .groups = 1};
     multiply_packed(state, matrix, &product, false);
 }
 
@@ -123,10 +126,15 @@ static void attend_by_products(struct cpu_state *state, const struct attention *
     pack_matrix_transposed(&value, row_at(head.value, 0), head.value.stride);
     for (int64_t first = 0; first < attention->queries; first += QUERY_BLOCK) {
         const int64_t rows = smaller(QUERY_BLOCK, attention->queries - first);
-        multiply_whole(state, &key, rows, head.query, scores);
-        for (int64_t i = 0; i < rows; i++)
-            softmax(row_at(scores, i), keys, attention->scale);
-        multiply_whole(state, &value, rows, scores, head.out);
+        const int64_t most_seen = keys_seen(attention, first + rows - 1);
+        multiply_corner(state, &key, most_seen, depth, rows, head.query, scores);
+        for (int64_t i = 0; i < rows; i++) {
+            const int64_t seen = keys_seen(attention, first + i);
+            softmax(row_at(scores, i), seen, attention->scale);
+            if (seen < most_seen)
+                memset(row_at(scores, i) + seen, 0, (most_seen - seen) * sizeof(float));
+        }
+        multiply_corner(state, &value, depth, most_seen, rows, scores, head.out);
         head.query.offset += rows * head.query.stride;
         head.out.offset += rows * head.out.stride;
     }

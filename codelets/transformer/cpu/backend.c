@@ -63,8 +63,10 @@ static yoke_status multiply(struct station *station, const struct product *produ
     return YOKE_OK;
 }
 
-static void normalise_row(const struct normalisation *norm, const float *in, float *out)
+static void normalise_row(const struct normalisation *norm, int64_t row)
 {
+    const float *in = row_at(norm->in, row);
+    float *out = row_at(norm->out, row), *sum = norm->sum.buffer ? row_at(norm->sum, row) : NULL;
     const int64_t width = norm->width;
     vector totals = {0}, squares = {0};
     for (int64_t j = 0; j < width; j += LANES) {
@@ -73,13 +75,17 @@ static void normalise_row(const struct normalisation *norm, const float *in, flo
             value += load_up_to(in + term * norm->term_stride + j, width - j);
         totals += value;
         store_up_to(out + j, value, width - j);
+        if (sum)
+            store_up_to(sum + j, value, width - j);
     }
+    if (!norm->gain.buffer)
+        return;
     const float mean = sum_lanes(totals) / (float)width;
     for (int64_t j = 0; j < width; j += LANES) {
         const vector centred = keep(first_lanes(width - j), load_up_to(out + j, width - j) - mean);
         squares += centred * centred;
     }
-    const float factor = 1 / sqrtf(sum_lanes(squares) / (float)width + NORM_EPSILON);
+    const float factor = 1 / sqrtf(sum_lanes(squares) / (float)width + norm->epsilon);
     const float *gain = row_at(norm->gain, 0), *shift = row_at(norm->shift, 0);
     for (int64_t j = 0; j < width; j += LANES) {
         const int64_t count = width - j;
@@ -92,7 +98,7 @@ static yoke_status normalise(struct station *station, const struct normalisation
 {
     (void)station;
     for (int64_t i = 0; i < norm->rows; i++)
-        normalise_row(norm, row_at(norm->in, i), row_at(norm->out, i));
+        normalise_row(norm, i);
     return YOKE_OK;
 }
 

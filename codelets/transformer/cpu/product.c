@@ -1,4 +1,5 @@
 /* A matrix product on packed weights: the cache blocking, and the element-wise work on each finished tile. */
+#include "gelu.h"
 #include "kernels.h"
 
 #define MAX_SWEEP_PANELS 32
@@ -71,6 +72,13 @@ INLINE void fetch_tile_rows(const struct tile_rows *rows, int64_t column)
         }
 }
 
+/* In a loop of its own, whose long chains of dependent operations overlap. */
+static void apply_gelu(const struct tile_rows *rows, int64_t column, int64_t count, bool by_tanh)
+{
+    for (int i = 0; i < rows->count; i++)
+        store_up_to(rows->out[i] + column, gelu(load_up_to(rows->out[i] + column, count), by_tanh), count);
+}
+
 static void finish_tile(const struct block_product *work, const struct tile_rows *rows, int64_t panel,
                         const float *sums, const float *column_pair_sums)
 {
@@ -80,8 +88,9 @@ static void finish_tile(const struct block_product *work, const struct tile_rows
     const float *bias = work->first_inputs && product->bias.buffer ? row_at(product->bias, 0) : NULL;
     const float *row_scales = work->block->scales + rows->first;
     const float *row_pair_sums = work->block->pair_sums + rows->first;
+    const yoke_rectifier *activation = work->last_inputs ? product->activation : NULL;
     /* A comparison with NaN is false, so ReLU passes it on. */
-    const vector floor = broadcast(work->last_inputs && product->relu ? 0 : -__builtin_inff());
+    const vector floor = broadcast(activation && *activation == YOKE_RELU ? 0 : -__builtin_inff());
 
     for (int64_t n = larger(start, work->outputs.first); n < end; n += LANES) {
         const int64_t count = end - n, column = n - product->outputs.first;
@@ -95,6 +104,8 @@ static void finish_tile(const struct block_product *work, const struct tile_rows
                 value += load_up_to(rows->addend[i] + column, count);
             store_up_to(rows->out[i] + column, keep(~(value < floor), value), count);
         }
+        if (activation && *activation != YOKE_RELU)
+            apply_gelu(rows, column, count, *activation == YOKE_GELU_TANH);
     }
 }
 

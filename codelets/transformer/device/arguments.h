@@ -13,20 +13,23 @@ struct token_place {
     long offset, sample_stride, token_stride, head_stride;
 };
 
+/* One more than the yoke_rectifier. */
+enum { NO_ACTIVATION, RELU, GELU, GELU_TANH };
+
 struct finish_arguments {
-    long columns, addend_period, relu;
+    long columns, addend_period, activation;
     struct row_place out, bias, addend;
 };
 
 struct attend_arguments {
-    long heads, queries, keys, depth, first_key_zero;
+    long heads, queries, keys, depth, first_key_zero, causal;
     struct token_place query, key, value, out;
     float scale;
 };
 
 struct normalise_arguments {
     long width, terms, term_stride;
-    struct row_place in, out, gain, shift;
+    struct row_place in, out, sum, gain, shift;
     float epsilon;
 };
 

@@ -108,10 +108,11 @@ static yoke_status multiply(struct station *station, const struct product *p)
                                                        outputs * stride},
                                             .out = {p->out.buffer, p->out.offset, p->out.stride, outputs}};
     YOKE_TRY(driver_of(station)->multiply(station->state, &product));
-    if (!p->bias.buffer && !p->addend.buffer && !p->relu)
+    if (!p->bias.buffer && !p->addend.buffer && !p->activation)
         return YOKE_OK;
-    const struct finish_arguments arguments = {p->outputs.count,  p->addend_period,   p->relu,
-                                               row_place(p->out), row_place(p->bias), row_place(p->addend)};
+    const struct finish_arguments arguments = {
+        p->outputs.count,  p->addend_period,   p->activation ? RELU + *p->activation : NO_ACTIVATION,
+        row_place(p->out), row_place(p->bias), row_place(p->addend)};
     return LAUNCH(station, finish_product, p->rows, arguments, p->out.buffer, p->bias.buffer,
                   p->addend.buffer);
 }
@@ -123,6 +124,7 @@ static yoke_status attend(struct station *station, const struct attention *a)
                                                .keys = a->keys,
                                                .depth = a->depth,
                                                .first_key_zero = a->first_key_zero,
+                                               .causal = a->causal,
                                                .query = token_place(a->query),
                                                .key = token_place(a->key),
                                                .value = token_place(a->value),
@@ -139,11 +141,12 @@ static yoke_status normalise(struct station *station, const struct normalisation
                                                   .term_stride = n->term_stride,
                                                   .in = row_place(n->in),
                                                   .out = row_place(n->out),
+                                                  .sum = row_place(n->sum),
                                                   .gain = row_place(n->gain),
                                                   .shift = row_place(n->shift),
-                                                  .epsilon = NORM_EPSILON};
-    return LAUNCH(station, normalise, n->rows, arguments, n->in.buffer, n->out.buffer, n->gain.buffer,
-                  n->shift.buffer);
+                                                  .epsilon = n->epsilon};
+    return LAUNCH(station, normalise, n->rows, arguments, n->in.buffer, n->out.buffer, n->sum.buffer,
+                  n->gain.buffer, n->shift.buffer);
 }
 
 static yoke_status subtract(struct station *station, const struct difference *d)

@@ -16,6 +16,16 @@ DEVICE_FUNCTION long token_start(struct token_place place, long sample, long hea
            token * place.token_stride;
 }
 
+DEVICE_FUNCTION float activate(float x, long activation)
+{
+    if (activation == GELU)
+        return 0.5F * x * (1 + erf(0.70710678F * x));
+    if (activation == GELU_TANH)
+        return 0.5F * x * (1 + tanh(0.79788456F * x * (1 + 0.044715F * x * x)));
+    /* A comparison with NaN is false, so ReLU passes it on. */
+    return activation == RELU && x < 0 ? 0 : x;
+}
+
 /* A thread loads several columns before it stores any, so that the loads overlap. */
 KERNEL finish_product(GLOBAL float *RESTRICT out, GLOBAL const float *RESTRICT bias,
                       GLOBAL const float *RESTRICT addend, struct finish_arguments a)
@@ -29,11 +39,10 @@ KERNEL finish_product(GLOBAL float *RESTRICT out, GLOBAL const float *RESTRICT b
             values[i] = j < a.columns ? out[start + j] + (bias ? bias[a.bias.offset + j] : 0) +
                                             (addend ? addend[addend_start + j] : 0)
                                       : 0;
-        /* A comparison with NaN is false, so ReLU passes it on. */
         UNROLL
         for (int i = 0, j = first; i < COLUMNS_IN_FLIGHT; i++, j += GROUP_SIZE)
             if (j < a.columns)
-                out[start + j] = a.relu && values[i] < 0 ? 0 : values[i];
+                out[start + j] = activate(values[i], a.activation);
     }
 }
 
@@ -56,7 +65,7 @@ DEVICE_FUNCTION float group_sum(float value, SHARED_POINTER float *values)
     return sum;
 }
 
-KERNEL normalise(GLOBAL const float *in, GLOBAL float *out, GLOBAL const float *gain,
+KERNEL normalise(GLOBAL const float *in, GLOBAL float *out, GLOBAL float *sum, GLOBAL const float *gain,
                  GLOBAL const float *shift, struct normalise_arguments a)
 {
     SHARED float totals[GROUP_SIZE], squares[GROUP_SIZE];
@@ -68,13 +77,16 @@ KERNEL normalise(GLOBAL const float *in, GLOBAL float *out, GLOBAL const float *
         for (long term = 0; term < a.terms; term++)
             value += in[term * a.term_stride + j];
         out[j] = value;
+        if (sum)
+            sum[row_start(a.sum, GROUP) + j] = value;
         total += value;
     }
     const float mean = group_sum(total, totals) / a.width;
     FOR_MY_COLUMNS (j, a.width)
         square += (out[j] - mean) * (out[j] - mean);
     const float factor = 1 / sqrt(group_sum(square, squares) / a.width + a.epsilon);
-    FOR_MY_COLUMNS (j, a.width)
+    /* Not a return before the barriers, which PoCL miscompiles. */
+    FOR_MY_COLUMNS (j, gain ? a.width : 0)
         out[j] = (out[j] - mean) * factor * gain[a.gain.offset + j] + shift[a.shift.offset + j];
 }
 
@@ -87,15 +99,15 @@ KERNEL attend(GLOBAL const float *RESTRICT query, GLOBAL const float *RESTRICT k
                    rest = (unsigned)GROUP / (unsigned)a.queries;
     const unsigned head = rest % (unsigned)a.heads, sample = rest / (unsigned)a.heads;
     const int key_stride = (int)a.key.token_stride, value_stride = (int)a.value.token_stride,
-              depth = (int)a.depth;
+              depth = (int)a.depth, keys = a.causal ? (int)token + 1 : (int)a.keys;
     query += token_start(a.query, sample, head, token);
     key += token_start(a.key, sample, head, 0);
     value += token_start(a.value, sample, head, 0);
     out += token_start(a.out, sample, head, token);
 
     float peak = -INFINITY, total = 0;
-    for (int first = 0; first < a.keys; first += KEY_TILE) {
-        const int count = min((int)a.keys - first, KEY_TILE), skipped = first == 0 && a.first_key_zero;
+    for (int first = 0; first < keys; first += KEY_TILE) {
+        const int count = min(keys - first, KEY_TILE), skipped = first == 0 && a.first_key_zero;
         float sums[KEY_TILE] = {0}, weights[KEY_TILE], score = 0;
         FOR_MY_COLUMNS (j, depth) {
             UNROLL

@@ -23,7 +23,7 @@ static struct tensor add_tensor(struct binding *binding, struct source source, b
                                 int64_t columns)
 {
     struct transformer *model = binding->model;
-    const struct tensor tensor = {model->tensor_count++, is_matrix, rows, columns};
+    const struct tensor tensor = {model->tensor_count++, is_matrix, rows, columns, .keep_precision = false};
     model->tensors[tensor.id] = tensor;
     model->parameters += rows * columns;
     binding->sources[tensor.id] = source;
@@ -55,7 +55,15 @@ static struct linear bind_linear(struct binding *binding, const char *scope, con
 static struct norm bind_norm(struct binding *binding, const char *scope, const char *module)
 {
     const struct linear pair = bind_linear(binding, scope, module, WHOLE);
-    return (struct norm){pair.weight, pair.bias};
+    return (struct norm){pair.weight, pair.bias, (float)binding->checkpoint->sizes.epsilon};
+}
+
+/* A linear map between the user's frames and the tokens. */
+static struct linear bind_outermost(struct binding *binding, const char *module)
+{
+    struct linear linear = bind_linear(binding, "", module, WHOLE);
+    linear.weight.keep_precision = binding->model->tensors[linear.weight.id].keep_precision = true;
+    return linear;
 }
 
 static void bind_attention(struct binding *binding, const char *layer_scope, const char *module,
@@ -72,14 +80,14 @@ static void bind_attention(struct binding *binding, const char *layer_scope, con
 static void bind_layer(struct binding *binding, const char *scope, bool decoding, struct layer *layer)
 {
     bind_attention(binding, scope, "self_attn.", &layer->self);
-    layer->after_self = bind_norm(binding, scope, "norm1.");
+    layer->self_norm = bind_norm(binding, scope, "norm1.");
     layer->expand = bind_linear(binding, scope, "linear1.", WHOLE);
     layer->contract = bind_linear(binding, scope, "linear2.", WHOLE);
-    layer->after_feed_forward = bind_norm(binding, scope, decoding ? "norm3." : "norm2.");
+    layer->feed_forward_norm = bind_norm(binding, scope, decoding ? "norm3." : "norm2.");
     if (!decoding)
         return;
     bind_attention(binding, scope, "multihead_attn.", &layer->cross);
-    layer->after_cross = bind_norm(binding, scope, "norm2.");
+    layer->cross_norm = bind_norm(binding, scope, "norm2.");
     const int64_t width = binding->model->width, heads = binding->model->heads;
     struct source key = binding->sources[layer->cross.key.id];
     key.transpose_heads = true;
@@ -89,8 +97,14 @@ static void bind_layer(struct binding *binding, const char *scope, bool decoding
 static void bind_stack(struct binding *binding, bool decoding, struct stack *stack)
 {
     const char *name = decoding ? "decoder." : "encoder.";
-    stack->embed = bind_linear(binding, "", decoding ? "dec_inp." : "enc_inp.", WHOLE);
-    stack->last_norm = bind_norm(binding, name, "norm.");
+    const yoke_model_sizes *sizes = &binding->checkpoint->sizes;
+    stack->embed = bind_outermost(binding, decoding ? "dec_inp." : "enc_inp.");
+    stack->activation = decoding ? sizes->decoder_activation : sizes->encoder_activation;
+    stack->has_last_norm = !(decoding ? sizes->no_decoder_norm : sizes->no_encoder_norm);
+    if (stack->has_last_norm) {
+        stack->last_norm = bind_norm(binding, name, "norm.");
+        stack->last_norm.epsilon = (float)sizes->last_epsilon;
+    }
     for (int i = 0; i < stack->depth; i++) {
         char scope[32];
         snprintf(scope, sizeof scope, "%slayers.%d.", name, i);
@@ -104,14 +118,17 @@ yoke_status binding_create(const struct checkpoint *checkpoint, struct transform
     const yoke_model_sizes *sizes = &checkpoint->sizes;
     const int64_t capacity =
         TENSORS_OUTSIDE_LAYERS + MAX_TENSORS_IN_LAYER * (sizes->encoder_layers + sizes->decoder_layers);
-    *model = (struct transformer){.features = sizes->features,
-                                  .width = sizes->width,
-                                  .heads = sizes->heads,
-                                  .encoder = {.depth = sizes->encoder_layers,
-                                              .layers = calloc(sizes->encoder_layers, sizeof(struct layer))},
-                                  .decoder = {.depth = sizes->decoder_layers,
-                                              .layers = calloc(sizes->decoder_layers, sizeof(struct layer))},
-                                  .tensors = calloc(capacity, sizeof *model->tensors)};
+    *model = (struct transformer){
+        .features = sizes->features,
+        .width = sizes->width,
+        .heads = sizes->heads,
+        .norm_first = sizes->norm_first,
+        .causal = sizes->causal,
+        .encoder = {.depth = sizes->encoder_layers,
+                    .layers = calloc(sizes->encoder_layers, sizeof(struct layer))},
+        .decoder = {.depth = sizes->decoder_layers,
+                    .layers = calloc(larger(sizes->decoder_layers, 1), sizeof(struct layer))},
+        .tensors = calloc(capacity, sizeof *model->tensors)};
     *binding = (struct binding){checkpoint, model, .sources = calloc(capacity, sizeof *binding->sources)};
     if (!model->encoder.layers || !model->decoder.layers || !model->tensors || !binding->sources)
         return YOKE_FAIL(YOKE_ERROR_SYSTEM, "no memory for the model's layers");
@@ -119,8 +136,9 @@ yoke_status binding_create(const struct checkpoint *checkpoint, struct transform
     const struct source positions = {.tensor = checkpoint_find(checkpoint, POSITIONS_KEY)};
     model->positions = add_tensor(binding, positions, false, sizes->positions, sizes->width);
     bind_stack(binding, false, &model->encoder);
-    bind_stack(binding, true, &model->decoder);
-    model->predict = bind_linear(binding, "", "linear_map.", WHOLE);
+    if (!sizes->encoder_only)
+        bind_stack(binding, true, &model->decoder);
+    model->predict = bind_outermost(binding, "linear_map.");
     return YOKE_OK;
 }
 

@@ -1,8 +1,8 @@
 /* Reads a transformer's sizes from a checkpoint, and checks that every tensor agrees with them. */
 #include "checkpoint.h"
 
-#include <errno.h>
-#include <inttypes.h>
+#include "metadata.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -78,31 +78,14 @@ static int64_t count_layers(const struct checkpoint *checkpoint, const char *sta
     return count;
 }
 
-static yoke_status read_heads(const struct checkpoint *checkpoint, int64_t given, int64_t *heads)
+static bool has_module(const struct checkpoint *checkpoint, const char *module)
 {
-    static const char *const spellings[] = {"heads", "nhead", "num_heads", "n_heads"};
-    *heads = given;
-    for (size_t i = 0; i < sizeof spellings / sizeof *spellings; i++) {
-        const char *text = yoke_tensors_metadata(checkpoint->file, spellings[i]);
-        if (!text)
-            continue;
-        char *end;
-        errno = 0;
-        const int64_t stated = strtoll(text, &end, 10);
-        if (end == text || *end || errno || stated < 1)
-            return YOKE_FAIL(YOKE_ERROR_INPUT,
-                             "the metadata gives %s as '%s', which is not a number of heads", spellings[i],
-                             text);
-        if (*heads && *heads != stated)
-            return YOKE_FAIL(YOKE_ERROR_INPUT, "the metadata says %" PRId64 " heads, not %" PRId64, stated,
-                             *heads);
-        *heads = stated;
-    }
-    if (!*heads)
-        return YOKE_FAIL(YOKE_ERROR_INPUT,
-                         "the metadata does not give the number of attention heads, and the "
-                         "tensors cannot tell it: give it with --heads or options.heads");
-    return YOKE_OK;
+    char start[sizeof checkpoint->prefix + MAX_KEY_LENGTH];
+    snprintf(start, sizeof start, "%s%s.", checkpoint->prefix, module);
+    for (int64_t i = 0; i < yoke_tensors_count(checkpoint->file); i++)
+        if (starts_with(name_at(checkpoint, i), start))
+            return true;
+    return false;
 }
 
 static yoke_status read_sizes(struct checkpoint *checkpoint, int64_t heads)
@@ -111,11 +94,15 @@ static yoke_status read_sizes(struct checkpoint *checkpoint, int64_t heads)
     YOKE_TRY(read_size(checkpoint, "enc_inp.weight", 2, 0, &sizes->width));
     YOKE_TRY(read_size(checkpoint, "enc_inp.weight", 2, 1, &sizes->features));
     YOKE_TRY(read_size(checkpoint, "encoder.layers.0.linear1.weight", 2, 0, &sizes->encoder_hidden));
-    YOKE_TRY(read_size(checkpoint, "decoder.layers.0.linear1.weight", 2, 0, &sizes->decoder_hidden));
+    sizes->encoder_only = !has_module(checkpoint, "decoder.layers") && !has_module(checkpoint, "dec_inp");
+    sizes->no_encoder_norm = !has_module(checkpoint, "encoder.norm");
+    sizes->no_decoder_norm = !has_module(checkpoint, "decoder.norm");
+    if (!sizes->encoder_only)
+        YOKE_TRY(read_size(checkpoint, "decoder.layers.0.linear1.weight", 2, 0, &sizes->decoder_hidden));
     YOKE_TRY(read_size(checkpoint, POSITIONS_KEY, 3, 0, &sizes->positions));
     sizes->encoder_layers = count_layers(checkpoint, "encoder");
     sizes->decoder_layers = count_layers(checkpoint, "decoder");
-    return read_heads(checkpoint, heads, &sizes->heads);
+    return metadata_read(checkpoint->file, heads, sizes);
 }
 
 static yoke_status check_shape(const struct checkpoint *checkpoint, const yoke_tensor_entry *expected)

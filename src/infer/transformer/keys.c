@@ -1,12 +1,26 @@
 /* The tensors that a transformer checkpoint has, under PyTorch's names. */
 #include "keys.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
 #define MAX_SIZE (1 << 20)
 #define MAX_KEYS_IN_LAYER 18
 #define KEYS_OUTSIDE_LAYERS 11
+
+const char *yoke_rectifier_name(yoke_rectifier activation)
+{
+    static const char *const names[] = {"relu", "gelu", "gelu-tanh"};
+    return (unsigned)activation <= YOKE_GELU_TANH ? names[activation] : NULL;
+}
+
+static yoke_status check_epsilon(double epsilon)
+{
+    if (epsilon >= 0 && epsilon <= FLT_MAX)
+        return YOKE_OK;
+    return YOKE_FAIL(YOKE_ERROR_INPUT, "a norm's epsilon is %g, but must be from 0 to %g", epsilon, FLT_MAX);
+}
 
 yoke_status sizes_check(const yoke_model_sizes *sizes)
 {
@@ -18,9 +32,9 @@ yoke_status sizes_check(const yoke_model_sizes *sizes)
         {"width", sizes->width, MAX_SIZE},
         {"number of heads", sizes->heads, MAX_SIZE},
         {"number of encoder layers", sizes->encoder_layers, MAX_LAYERS},
-        {"number of decoder layers", sizes->decoder_layers, MAX_LAYERS},
+        {"number of decoder layers", sizes->encoder_only ? 1 : sizes->decoder_layers, MAX_LAYERS},
         {"encoder's feed-forward width", sizes->encoder_hidden, MAX_SIZE},
-        {"decoder's feed-forward width", sizes->decoder_hidden, MAX_SIZE},
+        {"decoder's feed-forward width", sizes->encoder_only ? 1 : sizes->decoder_hidden, MAX_SIZE},
         {"number of positions", sizes->positions, MAX_SIZE},
     };
     for (size_t i = 0; i < sizeof limits / sizeof *limits; i++)
@@ -30,7 +44,12 @@ yoke_status sizes_check(const yoke_model_sizes *sizes)
     if (sizes->width % sizes->heads != 0)
         return YOKE_FAIL(YOKE_ERROR_INPUT, "%" PRId64 " heads do not divide the width, %" PRId64,
                          sizes->heads, sizes->width);
-    return YOKE_OK;
+    if (!yoke_rectifier_name(sizes->encoder_activation) || !yoke_rectifier_name(sizes->decoder_activation))
+        return YOKE_FAIL(YOKE_ERROR_INPUT, "an activation is none of yoke_rectifier's");
+    if (sizes->encoder_only && sizes->decoder_layers != 0)
+        return YOKE_FAIL(YOKE_ERROR_INPUT, "an encoder-only model can have no decoder layers");
+    YOKE_TRY(check_epsilon(sizes->epsilon));
+    return check_epsilon(sizes->last_epsilon);
 }
 
 static void add(struct keys *keys, const char *scope, const char *module, const char *ending,
@@ -81,10 +100,13 @@ yoke_status keys_list(const yoke_model_sizes *sizes, struct keys *keys)
     const int64_t width = sizes->width;
     add(keys, "", POSITIONS_KEY, "", (yoke_shape){3, {sizes->positions, 1, width}});
     add_module(keys, "", "enc_inp.", width, sizes->features);
-    add_module(keys, "", "dec_inp.", width, sizes->features);
+    if (!sizes->encoder_only)
+        add_module(keys, "", "dec_inp.", width, sizes->features);
     add_module(keys, "", "linear_map.", sizes->features, width);
-    add_module(keys, "", "encoder.norm.", width, 0);
-    add_module(keys, "", "decoder.norm.", width, 0);
+    if (!sizes->no_encoder_norm)
+        add_module(keys, "", "encoder.norm.", width, 0);
+    if (!sizes->encoder_only && !sizes->no_decoder_norm)
+        add_module(keys, "", "decoder.norm.", width, 0);
     for (int i = 0; i < sizes->encoder_layers; i++)
         add_layer(keys, "encoder", i, width, sizes->encoder_hidden, false);
     for (int i = 0; i < sizes->decoder_layers; i++)

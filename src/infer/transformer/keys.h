@@ -8,6 +8,7 @@
 #define POSITIONS_KEY "positional_enc_layer.pe"
 #define MAX_KEY_LENGTH 80
 #define MAX_LAYERS 1024
+#define DEFAULT_EPSILON 1e-5
 
 struct keys {
     int64_t count;

@@ -1,7 +1,7 @@
 /* Writes an untrained checkpoint whose weights depend only on its sizes and a seed. */
 #include "keys.h"
+#include "metadata.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -69,19 +69,20 @@ yoke_status yoke_model_write_seeded(const char *path, const yoke_model_sizes *gi
     sizes.width = or_default(sizes.width, 1024);
     sizes.heads = or_default(sizes.heads, 16);
     sizes.encoder_layers = or_default(sizes.encoder_layers, 6);
-    sizes.decoder_layers = or_default(sizes.decoder_layers, 6);
+    sizes.decoder_layers = or_default(sizes.decoder_layers, sizes.encoder_only ? 0 : 6);
     sizes.encoder_hidden = or_default(sizes.encoder_hidden, 4096);
     sizes.decoder_hidden = or_default(sizes.decoder_hidden, 4096);
     sizes.positions = or_default(sizes.positions, 5000);
+    sizes.epsilon = sizes.epsilon != 0 ? sizes.epsilon : DEFAULT_EPSILON;
+    sizes.last_epsilon = sizes.last_epsilon != 0 ? sizes.last_epsilon : sizes.epsilon;
 
-    char heads[24];
-    snprintf(heads, sizeof heads, "%" PRId64, sizes.heads);
-    const char *const metadata[] = {"format", "pt", "heads", heads, NULL};
+    struct metadata metadata;
     struct keys keys;
     struct seeded seeded = {&sizes, &keys, seed};
     yoke_status status = keys_list(&sizes, &keys);
     if (status == YOKE_OK)
-        status = yoke_tensors_write(path, keys.entries, keys.count, metadata, fill_tensor, &seeded);
+        status = yoke_tensors_write(path, keys.entries, keys.count, metadata_list(&sizes, &metadata),
+                                    fill_tensor, &seeded);
     keys_free(&keys);
     return status;
 }
