@@ -23,6 +23,7 @@ EXTRA_DIST = LICENSE README.md docs quickstart scripts
 include schedulers/local.mk
 include schedulers/fusion.mk
 include src/exchange/core.mk
+include src/infer/job.mk
 include tests/support/local.mk
 
 if WITH_SIMGRID

@@ -104,6 +104,19 @@ void yoke_split_destroy(yoke_split *split)
     free(split);
 }
 
+yoke_status yoke_split_fix_alpha(yoke_split *split, double alpha)
+{
+    struct layout fixed = split->learner.layout;
+    fixed.options.fix_alpha = true;
+    fixed.options.alpha = alpha;
+    YOKE_TRY(check_options(split->learner.name, &fixed.options));
+    YOKE_TRY(check_layout(split->learner.name, &fixed));
+    engine_lock();
+    split->learner.layout = fixed;
+    engine_unlock();
+    return YOKE_OK;
+}
+
 static bool cut(yoke_split *split, int64_t items)
 {
     struct learner *learner = &split->learner;

@@ -1,32 +1,21 @@
-/* The transformer's StarPU codelets: a chunk's whole forecast on any worker, or a part of a stage on a core.
- */
+/* Runs the transformer's stages: all of a chunk's on any worker, or as a codelet, a part of one on a core. */
 #ifndef YOKE_CODELETS_TRANSFORMER_CODELETS_H
 #define YOKE_CODELETS_TRANSFORMER_CODELETS_H
 
 #include "stages.h"
 
-#include "codelets/failure.h"
+#include "codelets/model.h"
 
-#include <starpu.h>
-
-/* What the tasks of one call share. */
-struct forecast {
-    const struct transformer *model;
-    struct station *stations; /* by worker id */
-    int64_t frames, steps;
-    /* Called by the worker that has started the last of a chunk's work. */
-    void (*chunk_done)(struct forecast *forecast, int64_t samples);
-    struct failure failure;
-};
-
-/* cl_arg is the forecast. The buffers are the input and the output, as vectors of samples. */
-extern struct starpu_codelet chunk_codelet;
+/* Lays the pass out in the station's scratch, and calls `between` after each stage. */
+yoke_status pass_run(struct station *station, struct pass *pass, void (*between)(void *), void *context);
 
 struct stage_task {
-    struct forecast *forecast;
-    const struct pass *pass; /* in host memory, and laid out */
+    struct model_call *call;
+    struct station *stations; /* by yoke_place's worker */
+    const struct pass *pass;  /* in host memory, and laid out */
     struct stage stage;
     int part;
+    bool is_last; /* one part of the last stage is */
 };
 
 /* Its one value is a stage_task. It has no buffers, so the caller declares the dependencies. */

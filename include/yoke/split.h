@@ -44,6 +44,9 @@ YOKE_API yoke_status yoke_split_create(const char *name, const yoke_split_option
                                        yoke_split **split);
 YOKE_API void yoke_split_destroy(yoke_split *split);
 
+/* From the next plan on, as if the options had fixed this `alpha`. */
+YOKE_API yoke_status yoke_split_fix_alpha(yoke_split *split, double alpha);
+
 /* Starts a round: cuts 0 .. items - 1 into chunks, which stay the split's and last until the next plan. */
 YOKE_API yoke_status yoke_split_plan(yoke_split *split, int64_t items, const yoke_chunk **chunks,
                                      int64_t *chunk_count);

@@ -110,6 +110,11 @@ yoke_status comm_meet_for(struct comm *comm, int64_t occasion, yoke_status statu
     return status;
 }
 
+yoke_status comm_check(struct comm *comm)
+{
+    return share_failure(comm, YOKE_OK);
+}
+
 yoke_status comm_reduce(struct comm *comm, double *values, int count, yoke_reduction reduction)
 {
     YOKE_TRY(share_failure(comm, YOKE_OK));
@@ -128,7 +133,12 @@ static yoke_status gather(struct comm *comm, enum channel channel, int place, co
 
 yoke_status comm_gather_all(struct comm *comm, int64_t mine, int64_t *all)
 {
-    return gather(comm, BLOCKING, comm->rank, &mine, sizeof mine, all);
+    return comm_gather(comm, &mine, sizeof mine, all);
+}
+
+yoke_status comm_gather(struct comm *comm, const void *mine, int bytes, void *all)
+{
+    return gather(comm, BLOCKING, comm->rank, mine, bytes, all);
 }
 
 yoke_status comm_gather_node(struct comm *comm, const void *mine, int bytes, void *all)

@@ -17,6 +17,7 @@
 struct comm {
     int rank, size;
     int node_rank, node_size; /* among the ranks that share this one's memory */
+    int node_leader;          /* the lowest rank of those */
     bool failure_shared;      /* the current public call has failed, and all ranks know */
     struct {
         yoke_status status;
@@ -42,6 +43,8 @@ yoke_status comm_finish(struct comm *comm, yoke_status status);
 /* The same, and all fail unless all are here for the same occasion, a number above 0. Ranks do this before
  * they wait for messages from each other, to be sure that those will come. */
 yoke_status comm_meet_for(struct comm *comm, int64_t occasion, yoke_status status);
+/* A blocking call that only asks whether any rank has failed. */
+yoke_status comm_check(struct comm *comm);
 /* What a rank does each time that it finds its messages unfinished. */
 void comm_idle(struct comm *comm);
 /* Reports, once and on this rank only, a failure of MPI itself. */
@@ -51,6 +54,8 @@ yoke_status comm_transport_status(struct comm *comm);
 yoke_status comm_reduce(struct comm *comm, double *values, int count, yoke_reduction reduction);
 /* all[rank] = that rank's `mine`. */
 yoke_status comm_gather_all(struct comm *comm, int64_t mine, int64_t *all);
+/* The same for `bytes` from each rank. */
+yoke_status comm_gather(struct comm *comm, const void *mine, int bytes, void *all);
 /* The same among the ranks of each node, by node_rank. */
 yoke_status comm_gather_node(struct comm *comm, const void *mine, int bytes, void *all);
 /* Rank r gets items send_starts[r] .. send_starts[r + 1] - 1, and what it sends arrives likewise. */

@@ -182,6 +182,8 @@ yoke_status transport_open(struct comm *comm, const void *communicator, bool joi
     comm->size = state->size;
     MPI_Comm_rank(state->channels[SAME_NODE], &comm->node_rank);
     MPI_Comm_size(state->channels[SAME_NODE], &comm->node_size);
+    comm->node_leader = comm->rank;
+    note(state, MPI_Bcast(&comm->node_leader, 1, MPI_INT, 0, state->channels[SAME_NODE]));
     return YOKE_OK;
 }
 

@@ -1,38 +1,76 @@
-/* A loaded model: its structure, what each worker keeps of it, and what its forecasts reuse. */
+/* A model: its definition, the workers that run it, and the state of its current call. */
 #ifndef YOKE_SRC_INFER_MODEL_H
 #define YOKE_SRC_INFER_MODEL_H
 
-#include "transformer/binding.h"
+#include "job.h"
+#include "tasks.h"
 
-#include "codelets/transformer/codelets.h"
-#include "src/runtime/runtime.h"
-
-#include <yoke/split.h>
+#include <yoke/infer.h>
 
 struct yoke_model {
     yoke_runtime *runtime;
     yoke_model_options options;
-    yoke_model_sizes sizes;
-    struct transformer transformer;
-    struct station stations[STARPU_NMAXWORKERS]; /* by worker id */
-    bool owns_tensors[STARPU_NMAXWORKERS];       /* the first worker of each device does */
-    struct station team_station;                 /* only for its scratch, which teams of cores share out */
-
-    yoke_split *split; /* for this many frames and steps */
-    int64_t split_frames, split_steps;
+    yoke_model_definition definition;
+    yoke_port ports[2 * YOKE_MAX_PORTS]; /* its signature's: the inputs, then the outputs */
+    uint64_t fingerprint;                /* of the file, if there is one */
+    const yoke_model_sizes *sizes;
+    const struct teamwork *teamwork; /* NULL: cores never share a chunk */
     yoke_model_report report;
+
+    uint32_t where; /* the kinds of worker that this rank gives it */
+    int first_core; /* StarPU's id, or -1 */
+    yoke_place places[STARPU_NMAXWORKERS]; /* by StarPU's id */
+    bool is_open[STARPU_NMAXWORKERS];
+
+    struct comm alone, *comm; /* that its calls involve */
+    struct job job;
+    struct tasks tasks;
+    struct runtime_poller poller;
+
+    /* What follows from the latest shapes. */
+    bool is_laid_out;
+    int64_t steps;
+    yoke_shape shapes[2 * YOKE_MAX_PORTS]; /* of a sample, by port */
+    uint64_t shapes_hash;
+    int64_t cpu_max_samples, device_max_samples;
+
+    /* The current call. */
+    bool is_busy;
+    yoke_array arrays[2 * YOKE_MAX_PORTS]; /* the caller's */
+    struct samples samples;                /* the same, or copies in the ports' types */
+    struct {
+        void *data;
+        int64_t bytes;
+    } copies[2 * YOKE_MAX_PORTS];
 };
 
-/* These run between yoke_runtime_begin and _end. Close the stations even after a failure. */
-yoke_status stations_open(yoke_model *model);
-yoke_status stations_store(yoke_model *model, const struct binding *binding);
-void stations_close(yoke_model *model);
+static inline int port_count(const yoke_model *model)
+{
+    return model->definition.signature.input_count + model->definition.signature.output_count;
+}
 
-/* Makes model->split the one for such a forecast. */
-yoke_status chunking_prepare(yoke_model *model, int64_t frames, int64_t steps);
+/* Gives a new model its definition, within a public call of the runtime's `comm`. */
+typedef yoke_status model_maker(yoke_model *model, const void *source);
+/* All that loading and creating have in common. */
+yoke_status model_make(yoke_runtime *runtime, const yoke_model_options *options, model_maker *make,
+                       const void *source, yoke_model **model);
+/* The kinds of worker that this rank can give a model. */
+uint32_t model_available_where(const yoke_model *model);
+/* A maker calls this once. It opens the workers, and owns the definition even if it fails. */
+yoke_status model_adopt(yoke_model *model, const yoke_model_definition *definition);
 
-/* Submits the stages of a pass that several cores share. The pass must last until they are done. */
-yoke_status team_submit(yoke_model *model, struct forecast *forecast, const yoke_chunk *chunk,
-                        const struct pass *pass);
+/* These run between yoke_runtime_begin and _end. Close the places even after a failure. */
+yoke_status places_open(yoke_model *model);
+void places_close(yoke_model *model);
+
+/* Sets `shapes` and what follows them, for the shapes of these arrays. */
+yoke_status shapes_lay_out(yoke_model *model, const yoke_array *inputs, int64_t steps);
+/* Checks a call's arrays, and sets `arrays` and `samples` to them. */
+yoke_status shapes_accept(yoke_model *model, const yoke_array *inputs, const yoke_array *outputs);
+
+/* Where an array's type is not its port's, these point `samples` to a copy, and copy the results back. Only
+ * between yoke_runtime_begin and _end may they use all cores. */
+yoke_status convert_inputs(yoke_model *model, bool on_all_cores);
+yoke_status convert_outputs(yoke_model *model, bool on_all_cores);
 
 #endif

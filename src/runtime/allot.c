@@ -56,5 +56,6 @@ bool allot_cores(struct cpu_mask *cores, int ranks, int rank)
 struct device_range allot_devices(int devices, int ranks, int rank)
 {
     const int first = devices * rank / ranks, end = devices * (rank + 1) / ranks;
-    return (struct device_range){first, end > first ? end - first : devices > 0};
+    return (struct device_range){first, end > first ? end - first : devices > 0,
+ devices > 0 && rank > 0 && devices * (rank - 1) / ranks == first && devices < ranks};
 }

@@ -34,6 +34,7 @@ bool allot_cores(struct cpu_mask *cores, int ranks, int rank);
 /* A run of consecutive devices, and one at least: with fewer devices than ranks, neighbours share one. */
 struct device_range {
     int first, count;
+    bool is_borrowed; /* the rank before has it too */
 };
 
 struct device_range allot_devices(int devices, int ranks, int rank);

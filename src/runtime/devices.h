@@ -22,6 +22,8 @@ uint32_t device_where(yoke_device device);
 /* As many as StarPU will list when it starts. */
 int cuda_device_count(void);
 int opencl_device_count(void);
+/* The same for processes that see the same GPUs in the same order. */
+uint64_t cuda_devices_hash(void);
 
 bool opencl_accelerator_exists(void);
 bool opencl_worker_is_cpu(int worker_id);

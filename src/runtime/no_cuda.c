@@ -5,3 +5,8 @@ int cuda_device_count(void)
 {
     return 0;
 }
+
+uint64_t cuda_devices_hash(void)
+{
+    return 0;
+}

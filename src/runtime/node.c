@@ -1,12 +1,13 @@
 /* This rank's share of its node, and the StarPU settings that keep its workers there. */
 #include "node.h"
 
-#include "devices.h"
-
 #include "schedulers/hash.h"
 
 #include <hwloc.h>
 #include <stdlib.h>
+
+/* Each rank with an accelerator has a context on it, and a thread to drive it. */
+#define MOST_RANKS_ON_A_DEVICE 4
 
 static int core_depth(hwloc_topology_t topology)
 {
@@ -57,7 +58,7 @@ static yoke_status share_cores(struct comm *comm, hwloc_topology_t topology, str
     return status;
 }
 
-static yoke_status share_devices(struct comm *comm, struct node_share *share)
+static yoke_status share_devices(struct comm *comm, const struct device_choice *devices, struct node_share *share)
 {
     static const char *const selectors[] = {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
                                             "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK"};
@@ -68,6 +69,10 @@ static yoke_status share_devices(struct comm *comm, struct node_share *share)
         const char *selection = getenv(selectors[i]);
         view = hash_text(view, selection ? selection : "all");
     }
+    view = hash_word(hash_word(view, devices->wanted[YOKE_CUDA]), devices->wanted[YOKE_OPENCL]);
+    /* A batch system may give each rank a GPU of its own, and call each of them 0. */
+    if (comm->node_size > 1 && devices->wanted[YOKE_CUDA])
+        view = hash_word(view, cuda_devices_hash());
     const yoke_status status = comm_gather_node(comm, &view, sizeof view, views);
     for (int rank = 0; status == YOKE_OK && rank < comm->node_size; rank++) {
         share->device_ranks += views[rank] == view;
@@ -94,11 +99,11 @@ static void list_bindings(hwloc_topology_t topology, struct node_share *share)
     }
 }
 
-yoke_status node_share_find(struct comm *comm, struct node_share *share)
+yoke_status node_share_find(struct comm *comm, const struct device_choice *devices, struct node_share *share)
 {
     *share = (struct node_share){0};
     sched_getaffinity(0, sizeof share->threads.words, share->threads.words);
-    YOKE_TRY(share_devices(comm, share));
+    YOKE_TRY(share_devices(comm, devices, share));
     hwloc_topology_t topology;
     if (comm->size > 1) {
         /* A batch system may show each rank its own cores only, yet all must number them alike. */
@@ -136,27 +141,32 @@ static void apply_cores(const struct node_share *share, struct starpu_conf *conf
         conf->reserve_ncpus = STARPU_MAX(conf->reserve_ncpus, 0) + share->surplus_cores;
 }
 
-static void apply_devices(const struct node_share *share, int devices, int *count, unsigned *use_ids,
-                          unsigned *ids)
+/* Returns whether they are borrowed. */
+static bool apply_devices(const struct node_share *share, int devices, bool has_cores, int *count,
+                          unsigned *use_ids, unsigned *ids)
 {
     const struct device_range range = allot_devices(devices, share->device_ranks, share->device_rank);
-    if (range.count == devices)
-        return;
-    *count = range.count;
-    *use_ids = 1;
-    for (int worker = 0; worker < STARPU_NMAXWORKERS; worker++)
-        ids[worker] = range.first + worker % range.count;
+    if (range.is_borrowed && has_cores && share->device_ranks > MOST_RANKS_ON_A_DEVICE * devices) {
+        *count = 0;
+    } else if (range.count < devices) {
+        *count = range.count;
+        *use_ids = 1;
+        for (int worker = 0; worker < STARPU_NMAXWORKERS; worker++)
+            ids[worker] = range.first + worker % range.count;
+    }
+    return range.is_borrowed;
 }
 
-void node_share_apply(const struct node_share *share, struct starpu_conf *conf)
+void node_share_apply(struct node_share *share, struct starpu_conf *conf)
 {
     apply_cores(share, conf);
     if (share->device_ranks == 1)
         return;
-    if (conf->ncuda < 0)
-        apply_devices(share, cuda_device_count(), &conf->ncuda, &conf->use_explicit_workers_cuda_gpuid,
-                      conf->workers_cuda_gpuid);
-    if (conf->nopencl < 0)
-        apply_devices(share, opencl_device_count(), &conf->nopencl, &conf->use_explicit_workers_opencl_gpuid,
-                      conf->workers_opencl_gpuid);
+    if (conf->ncuda < 0 && apply_devices(share, cuda_device_count(), conf->ncpus != 0, &conf->ncuda,
+                                         &conf->use_explicit_workers_cuda_gpuid, conf->workers_cuda_gpuid))
+        share->borrowed |= STARPU_CUDA;
+    if (conf->nopencl < 0 &&
+        apply_devices(share, opencl_device_count(), conf->ncpus != 0, &conf->nopencl,
+                      &conf->use_explicit_workers_opencl_gpuid, conf->workers_opencl_gpuid))
+        share->borrowed |= STARPU_OPENCL;
 }

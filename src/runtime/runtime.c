@@ -7,10 +7,8 @@
 
 #include "src/comm/comm.h"
 
-#include <fenv.h>
 #include <pthread.h>
 #include <sched.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -29,6 +27,7 @@ struct yoke_runtime {
     struct thread_state as_host, as_worker;
     struct signal_handlers host_handlers;
     int depth; /* of yoke_runtime_begin */
+    int background_work; /* while there is any, StarPU is not paused */
     yoke_recording *recording;
     struct comm comm;
     struct runtime_service *service;
@@ -38,7 +37,7 @@ struct yoke_runtime {
     pthread_mutex_t mutex;
     pthread_cond_t all_finished;
 
-    uint32_t where;
+    uint32_t where, borrowed;
     int worker_count;
     int worker_ids[STARPU_NMAXWORKERS];
     yoke_worker workers[STARPU_NMAXWORKERS];
@@ -67,7 +66,7 @@ static unsigned yield_core(void *unused)
 }
 
 static yoke_status start(yoke_runtime *runtime, const yoke_runtime_options *options,
-                         const struct device_choice *devices, const struct node_share *share)
+                         const struct device_choice *devices, struct node_share *share)
 {
     char thread_name[16];
     pthread_getname_np(runtime->caller, thread_name, sizeof thread_name);
@@ -133,7 +132,7 @@ static yoke_status create(const yoke_runtime_options *options, struct comm *comm
     struct device_choice devices;
     YOKE_TRY(devices_choose(options->devices, &devices));
     struct node_share share;
-    YOKE_TRY(node_share_find(comm, &share));
+    YOKE_TRY(node_share_find(comm, &devices, &share));
 
     yoke_runtime *runtime = malloc(sizeof *runtime);
     if (!runtime)
@@ -152,7 +151,8 @@ static yoke_status create(const yoke_runtime_options *options, struct comm *comm
     }
     *created = runtime;
     list_workers(runtime, &devices);
-    return devices_check_present(&devices, runtime->where);
+    runtime->borrowed = share.borrowed;
+    return devices_check_present(&devices, runtime->where | share.borrowed);
 }
 
 /* Follows yoke_runtime_begin. */
@@ -261,6 +261,16 @@ uint32_t runtime_where(const yoke_runtime *runtime)
     return runtime->where;
 }
 
+uint32_t runtime_borrowed(const yoke_runtime *runtime)
+{
+    return runtime->borrowed;
+}
+
+bool runtime_is_traced(const yoke_runtime *runtime)
+{
+    return runtime->recording;
+}
+
 int runtime_worker_id(const yoke_runtime *runtime, int index)
 {
     return runtime->worker_ids[index];
@@ -271,20 +281,38 @@ const char *yoke_version(void)
     return PACKAGE_VERSION;
 }
 
+static yoke_status check_thread(const yoke_runtime *runtime)
+{
+    if (runtime->attached || pthread_equal(runtime->caller, pthread_self()))
+        return YOKE_OK;
+    return YOKE_FAIL(YOKE_ERROR_INPUT, "call Yoke from the thread that created its runtime");
+}
+
+yoke_status runtime_borrow_thread(const yoke_runtime *runtime, fenv_t *host)
+{
+    YOKE_TRY(check_thread(runtime));
+    fegetenv(host);
+    fesetenv(FE_DFL_ENV);
+    return YOKE_OK;
+}
+
 yoke_status yoke_runtime_begin(yoke_runtime *runtime)
 {
-    if (runtime->attached)
+    YOKE_TRY(check_thread(runtime));
+    if (runtime->attached || runtime->depth++ > 0)
         return YOKE_OK;
-    if (!pthread_equal(runtime->caller, pthread_self()))
-        return YOKE_FAIL(YOKE_ERROR_INPUT, "call Yoke from the thread that created its runtime");
-    if (runtime->depth++ == 0) {
-        thread_state_save(&runtime->as_host);
-        thread_state_restore(&runtime->as_worker);
-        if (runtime->where & STARPU_OPENCL)
-            signals_save(&runtime->host_handlers);
+    thread_state_save(&runtime->as_host);
+    thread_state_restore(&runtime->as_worker);
+    if (runtime->where & STARPU_OPENCL)
+        signals_save(&runtime->host_handlers);
+    if (runtime->background_work == 0)
         starpu_resume();
-    }
     return YOKE_OK;
+}
+
+void runtime_count_background_work(yoke_runtime *runtime, int change)
+{
+    runtime->background_work += change;
 }
 
 struct comm *runtime_comm(yoke_runtime *runtime)
@@ -317,6 +345,15 @@ static bool serve(yoke_runtime *runtime)
     return runtime->service && runtime->service->progress(runtime->service);
 }
 
+void runtime_poll_from_task(yoke_runtime *runtime)
+{
+    if (!pthread_equal(runtime->caller, pthread_self()))
+        return;
+    for (struct runtime_poller *poller = runtime->pollers; poller; poller = poller->next)
+        if (poller->suits_tasks)
+            poller->poll(poller->context);
+}
+
 bool runtime_take_turn(yoke_runtime *runtime)
 {
     for (struct runtime_poller *poller = runtime->pollers; poller; poller = poller->next)
@@ -338,15 +375,27 @@ static void finish_all_tasks(yoke_runtime *runtime)
         starpu_task_wait_for_all();
 }
 
-void yoke_runtime_end(yoke_runtime *runtime)
+static void leave(yoke_runtime *runtime, bool waits)
 {
     if (runtime->attached || runtime->depth == 0 || --runtime->depth > 0)
         return;
-    finish_all_tasks(runtime);
-    starpu_pause();
+    if (waits || runtime->background_work == 0)
+        finish_all_tasks(runtime);
+    if (runtime->background_work == 0)
+        starpu_pause();
     thread_state_restore(&runtime->as_host);
     if (runtime->where & STARPU_OPENCL)
         signals_take_back(&runtime->host_handlers);
+}
+
+void yoke_runtime_end(yoke_runtime *runtime)
+{
+    leave(runtime, true);
+}
+
+void runtime_leave(yoke_runtime *runtime)
+{
+    leave(runtime, false);
 }
 
 yoke_status yoke_wait(yoke_runtime *runtime)
@@ -375,18 +424,43 @@ static void count_finished(void *argument)
     pthread_mutex_unlock(&runtime->mutex);
 }
 
-yoke_status runtime_submit(yoke_runtime *runtime, struct starpu_task *task)
+static yoke_status submit(yoke_runtime *runtime, struct starpu_task *task, void (*finished)(void *), void *argument)
 {
-    task->callback_func = count_finished;
-    task->callback_arg = runtime;
+    task->callback_func = finished;
+    task->callback_arg = argument;
     runtime->unfinished++;
     const int error = starpu_task_submit(task);
     if (!error)
         return YOKE_OK;
     task->destroy = 0;
     starpu_task_destroy(task);
-    count_finished(runtime);
+    finished(argument);
     return YOKE_FAIL(YOKE_ERROR_SYSTEM, "StarPU refused a task: %s", strerror(-error));
+}
+
+yoke_status runtime_submit(yoke_runtime *runtime, struct starpu_task *task)
+{
+    return submit(runtime, task, count_finished, runtime);
+}
+
+double runtime_clock(void)
+{
+    return starpu_timing_now() * 1e-6;
+}
+
+static void count_down(void *argument)
+{
+    struct task_count *count = argument;
+    yoke_runtime *runtime = count->runtime;
+    count->finished_at = runtime_clock();
+    count->unfinished--;
+    count_finished(runtime);
+}
+
+yoke_status runtime_submit_counted(struct task_count *count, struct starpu_task *task)
+{
+    count->unfinished++;
+    return submit(count->runtime, task, count_down, count);
 }
 
 void runtime_await(yoke_runtime *runtime)

@@ -6,8 +6,13 @@
 
 #include <starpu.h>
 
+#include <fenv.h>
+#include <stdatomic.h>
+
 /* StarPU's `where` mask for the kinds of worker in use. */
 uint32_t runtime_where(const yoke_runtime *runtime);
+/* Those of its kinds of accelerator that this rank shares with a lower one. */
+uint32_t runtime_borrowed(const yoke_runtime *runtime);
 /* StarPU's id of entry `index` in yoke_runtime_workers. */
 int runtime_worker_id(const yoke_runtime *runtime, int index);
 
@@ -15,6 +20,25 @@ int runtime_worker_id(const yoke_runtime *runtime, int index);
  * destroyed. Awaiting leaves out the program's tasks, which may depend on what it does next. */
 yoke_status runtime_submit(yoke_runtime *runtime, struct starpu_task *task);
 void runtime_await(yoke_runtime *runtime);
+
+/* Some of the runtime's tasks. It must last until they have finished. */
+struct task_count {
+    yoke_runtime *runtime;
+    atomic_long unfinished;
+    _Atomic double finished_at; /* the latest of them, by runtime_clock */
+};
+
+yoke_status runtime_submit_counted(struct task_count *count, struct starpu_task *task);
+double runtime_clock(void);
+
+/* Work that outlasts a call keeps the other workers awake, from a change of +1 until one of -1. */
+void runtime_count_background_work(yoke_runtime *runtime, int change);
+/* yoke_runtime_end, but it leaves such work running. */
+void runtime_leave(yoke_runtime *runtime);
+
+/* For work too short to be worth a task: only turns the host's floating-point settings off, until fesetenv. */
+yoke_status runtime_borrow_thread(const yoke_runtime *runtime, fenv_t *host);
+bool runtime_is_traced(const yoke_runtime *runtime);
 
 struct comm *runtime_comm(yoke_runtime *runtime);
 
@@ -31,12 +55,16 @@ struct runtime_service **runtime_service(yoke_runtime *runtime);
 struct runtime_poller {
     void (*poll)(void *context);
     void *context;
+    bool suits_tasks;            /* it may also be called from inside a long task */
     struct runtime_poller *next; /* the runtime's */
 };
 
 /* There may be any number. Removing one that was never added does nothing. */
 void runtime_add_poller(yoke_runtime *runtime, struct runtime_poller *poller);
 void runtime_remove_poller(yoke_runtime *runtime, struct runtime_poller *poller);
+
+/* Long tasks call this now and then, on any worker, so that the calling thread's messages do not stall. */
+void runtime_poll_from_task(yoke_runtime *runtime);
 
 /* One turn of the pollers, the service and the caller's worker; returns whether the service has work left. */
 bool runtime_take_turn(yoke_runtime *runtime);

@@ -106,7 +106,7 @@ void stop_starpu(struct starpu_driver *caller)
 }
 
 static yoke_status start(const yoke_runtime_options *options, const struct device_choice *devices,
-                         const struct node_share *share, const char *policy, struct starpu_driver *caller,
+                         struct node_share *share, const char *policy, struct starpu_driver *caller,
                          struct environment *changes)
 {
     YOKE_TRY(choose_policy(policy, changes));
@@ -140,7 +140,7 @@ static yoke_status start(const yoke_runtime_options *options, const struct devic
 }
 
 yoke_status start_starpu(const yoke_runtime_options *options, const struct device_choice *devices,
-                         const struct node_share *share, struct starpu_driver *caller)
+                         struct node_share *share, struct starpu_driver *caller)
 {
     const char *variable = nonempty_variable("STARPU_SCHED");
     char policy[128];

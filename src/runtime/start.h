@@ -7,7 +7,7 @@
 
 /* `caller` must outlive StarPU. It is initialised, which pins this thread, unless there is no CPU worker. */
 yoke_status start_starpu(const yoke_runtime_options *options, const struct device_choice *devices,
-                         const struct node_share *share, struct starpu_driver *caller);
+                         struct node_share *share, struct starpu_driver *caller);
 void stop_starpu(struct starpu_driver *caller);
 
 #endif

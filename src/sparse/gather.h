@@ -13,12 +13,6 @@ static inline struct range own_range(const struct comm *comm, const int64_t *ran
     return (struct range){ranges[comm->rank], ranges[comm->rank + 1] - ranges[comm->rank]};
 }
 
-/* Fails if any rank has failed. Non-blocking messages do not ask, so call it before them. */
-static inline yoke_status comm_check(struct comm *comm)
-{
-    return comm_reduce(comm, &(double){0}, 1, YOKE_SUM);
-}
-
 struct gather {
     struct comm *comm;
     int64_t *send_starts, *receive_starts; /* by rank */

@@ -1,165 +1,150 @@
-/* Gives each worker its station, and each device one copy of the weights.
+/* Gives each worker its station, each accelerator a copy of the weights, and each node's cores one.
  *
  * The weights stay outside StarPU's data management: each kind of device has its own layout, and none
  * should ever be evicted or moved. */
-#include "../model.h"
+#include "builtin.h"
 
 #include "codelets/host_memory.h"
-#include "src/runtime/devices.h"
+#include "schedulers/hash.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 
-#define ANY_CORE (-1)
-
-struct chores {
-    yoke_model *model;
-    const struct binding *binding;
-    float *staging[STARPU_NMAXWORKERS];
-    struct failure failure;
+/* Workers take the next tensor in turn, each through a buffer of its own. */
+struct storing {
+    const struct builtin *builtin;
+    struct station *station;
+    atomic_int next;
+    int step;
 };
 
-typedef yoke_status chore_function(struct chores *chores, int worker, int tensor);
-
-struct chore {
-    struct chores *chores;
-    chore_function *run;
-    int tensor;
-};
-
-static void run_chore(void *buffers[], void *argument)
+static yoke_status store_tensors(void *context, int64_t part)
 {
-    (void)buffers;
-    struct chore chore;
-    starpu_codelet_unpack_args(argument, &chore);
-    failure_record(&chore.chores->failure, chore.run(chore.chores, starpu_worker_get_id(), chore.tensor));
+    (void)part;
+    struct storing *storing = context;
+    const struct binding *binding = storing->builtin->binding;
+    const struct transformer *transformer = &storing->builtin->transformer;
+    float *staging;
+    yoke_status status = host_allocate(binding->staging_floats * sizeof(float), (void **)&staging);
+    for (int id; status == YOKE_OK &&
+                 (id = atomic_fetch_add(&storing->next, storing->step)) < transformer->tensor_count;)
+        if ((status = binding_read(binding, id, staging)) == YOKE_OK)
+            status = storing->station->backend->store(storing->station, &transformer->tensors[id], staging);
+    host_release(staging);
+    return status;
 }
 
-static struct starpu_codelet chore_codelet = {
-    .name = "load_model",
-    .color = 0x9e9e9e,
-    .cpu_funcs = {run_chore},
-    .cuda_funcs = {run_chore},
-    .opencl_funcs = {run_chore},
-};
-
-/* A device is set up from its own thread, so these tasks, unlike a forecast's, are pinned. */
-static void submit_chore(struct chore chore, int worker)
+static yoke_status start(struct builtin *builtin, struct station *station, const struct backend *backend,
+                         yoke_device device)
 {
-    struct starpu_task *task = starpu_task_build(&chore_codelet, STARPU_VALUE, &chore, sizeof chore, 0);
-    task->name = chore_codelet.name; /* for traces, in place of "task_build" */
-    if (worker == ANY_CORE)
-        task->where = STARPU_CPU;
-    task->execute_on_a_specific_worker = worker != ANY_CORE;
-    task->workerid = worker;
-    failure_record(&chore.chores->failure, runtime_submit(chore.chores->model->runtime, task));
-}
-
-static yoke_status finish_chores(struct chores *chores)
-{
-    runtime_await(chores->model->runtime);
-    for (int worker = 0; worker < STARPU_NMAXWORKERS; worker++)
-        host_release(chores->staging[worker]);
-    return failure_report(&chores->failure);
-}
-
-static bool is_core(int worker)
-{
-    return starpu_worker_get_type(worker) == STARPU_CPU_WORKER;
-}
-
-static yoke_status on_every_station(yoke_model *model, chore_function *run)
-{
-    struct chores chores = {.model = model};
-    for (int worker = 0; worker < STARPU_NMAXWORKERS; worker++)
-        if (model->stations[worker].backend && is_core(worker))
-            failure_record(&chores.failure, run(&chores, worker, 0));
-        else if (model->stations[worker].backend)
-            submit_chore((struct chore){&chores, run, 0}, worker);
-    return finish_chores(&chores);
-}
-
-static bool same_device(int worker, int other)
-{
-    return starpu_worker_get_type(worker) == starpu_worker_get_type(other) &&
-           (is_core(worker) || starpu_worker_get_devid(worker) == starpu_worker_get_devid(other));
-}
-
-static yoke_status open_station(struct chores *chores, int worker, int tensor)
-{
-    (void)tensor;
-    struct station *station = &chores->model->stations[worker];
-    station->precision = chores->model->options.precision;
-    YOKE_TRY(station->backend->open(station));
-    chores->model->report.precision[worker_device(worker)] = station->precision;
+    *station = (struct station){.backend = backend, .precision = builtin->model->options.precision};
+    YOKE_TRY(backend->open(station));
+    builtin->model->report.precision[device] = station->precision;
     return YOKE_OK;
 }
 
-yoke_status stations_open(yoke_model *model)
+static void stop(struct station *station)
 {
-    const struct backend *cpu_backend;
-    YOKE_TRY(cpu_backend_choose(&cpu_backend, &model->report.cpu_kernels));
-    model->team_station.backend = cpu_backend;
-    int count, owner = -1;
-    yoke_runtime_workers(model->runtime, &count);
-    /* StarPU numbers the workers of a device consecutively. */
-    for (int i = 0; i < count; i++) {
-        const int worker = runtime_worker_id(model->runtime, i);
-        struct station *station = &model->stations[worker];
-        if (owner < 0 || !same_device(worker, owner)) {
-            owner = worker;
-            model->owns_tensors[owner] = true;
-            station->tensors = calloc(model->transformer.tensor_count, sizeof *station->tensors);
-            if (!station->tensors)
-                return YOKE_FAIL(YOKE_ERROR_SYSTEM, "no memory for the model's tensors");
-        }
-        station->tensors = model->stations[owner].tensors;
-        station->backend = is_core(worker) ? cpu_backend : &accelerator_backend;
-    }
-    return on_every_station(model, open_station);
+    if (!station->state)
+        return;
+    station->backend->release(station, station->scratch);
+    station->backend->close(station);
 }
 
-static yoke_status store_tensor(struct chores *chores, int worker, int tensor)
+static yoke_status list_tensors(const struct builtin *builtin, struct station *station)
 {
-    if (chores->failure.status != YOKE_OK)
+    station->tensors = calloc(builtin->transformer.tensor_count, sizeof *station->tensors);
+    return station->tensors ? YOKE_OK : YOKE_FAIL(YOKE_ERROR_SYSTEM, "no memory for the model's tensors");
+}
+
+/* Points the host's tensors into `memory`, which may be NULL, and returns the bytes that they take. */
+static int64_t place_tensors(struct builtin *builtin, float *memory)
+{
+    struct station *host = &builtin->host;
+    int64_t floats = 0;
+    for (int id = 0; id < builtin->transformer.tensor_count; id++) {
+        host->tensors[id] = memory ? memory + floats : NULL;
+        floats +=
+            divide_up(host->backend->stored_floats(host, &builtin->transformer.tensors[id]), LINE_FLOATS) *
+            LINE_FLOATS;
+    }
+    return floats * (int64_t)sizeof(float);
+}
+
+/* The same for ranks whose packed weights would be the same. */
+static yoke_status identify_weights(const struct builtin *builtin, const char *path, uint64_t *key)
+{
+    struct stat file;
+    if (stat(path, &file) != 0)
+        return YOKE_FAIL(YOKE_ERROR_INPUT, "%s: %m", path);
+    const uint64_t facts[] = {file.st_dev, file.st_ino, builtin->model->fingerprint, builtin->sizes.heads,
+                              builtin->host.precision};
+    *key = hash_text(hash_bytes(HASH_SEED, facts, sizeof facts), builtin->model->report.cpu_kernels);
+    return YOKE_OK;
+}
+
+yoke_status stations_store_on_host(struct builtin *builtin, const char *path)
+{
+    yoke_model *model = builtin->model;
+    struct comm *comm = runtime_comm(model->runtime);
+    struct shared_memory *memory = &builtin->host_weights;
+    const struct backend *backend;
+    YOKE_TRY(cpu_backend_choose(&backend, &model->report.cpu_kernels));
+    if (!(runtime_where(model->runtime) & STARPU_CPU))
+        return shared_memory_open(comm, 0, 1, memory); /* the others wait for this rank there */
+    uint64_t key;
+    YOKE_TRY(start(builtin, &builtin->host, backend, YOKE_CPU));
+    YOKE_TRY(list_tensors(builtin, &builtin->host));
+    YOKE_TRY(identify_weights(builtin, path, &key));
+    YOKE_TRY(shared_memory_open(comm, key, place_tensors(builtin, NULL), memory));
+    place_tensors(builtin, memory->data);
+    /* No rank uses them before all have agreed that the model is loaded. */
+    struct storing storing = {builtin, &builtin->host, memory->sharer, memory->sharers};
+    return runtime_parallel(model->runtime, "load_model", starpu_cpu_worker_get_count(), store_tensors,
+                            &storing);
+}
+
+void stations_free_host(struct builtin *builtin)
+{
+    stop(&builtin->host);
+    free(builtin->host.tensors);
+    shared_memory_close(&builtin->host_weights);
+}
+
+static yoke_status open_accelerator(struct builtin *builtin, struct station *station, yoke_device device)
+{
+    YOKE_TRY(start(builtin, station, &accelerator_backend, device));
+    YOKE_TRY(list_tensors(builtin, station));
+    for (int id = 0; id < builtin->transformer.tensor_count; id++) {
+        const int64_t floats = station->backend->stored_floats(station, &builtin->transformer.tensors[id]);
+        YOKE_TRY(station->backend->allocate(station, floats, &station->tensors[id]));
+    }
+    return store_tensors(&(struct storing){builtin, station, 0, 1}, 0);
+}
+
+yoke_status builtin_open(void *context, const yoke_place *place)
+{
+    struct builtin *builtin = context;
+    struct station *station = &builtin->stations[place->worker];
+    if (place->device == YOKE_CPU) {
+        YOKE_TRY(start(builtin, station, builtin->host.backend, YOKE_CPU));
+        station->tensors = builtin->host.tensors;
         return YOKE_OK;
-    float **staging = &chores->staging[worker];
-    if (!*staging)
-        YOKE_TRY(host_allocate(chores->binding->staging_floats * sizeof(float), (void **)staging));
-    YOKE_TRY(binding_read(chores->binding, tensor, *staging));
-    struct station *station = &chores->model->stations[worker];
-    const struct tensor *stored = &chores->model->transformer.tensors[tensor];
-    YOKE_TRY(station->backend->allocate(station, station->backend->stored_floats(station, stored),
-                                        &station->tensors[tensor]));
-    return station->backend->store(station, stored, *staging);
-}
-
-yoke_status stations_store(yoke_model *model, const struct binding *binding)
-{
-    struct chores chores = {.model = model, .binding = binding};
-    for (int worker = 0; worker < STARPU_NMAXWORKERS; worker++)
-        for (int tensor = 0; model->owns_tensors[worker] && tensor < model->transformer.tensor_count;
-             tensor++)
-            submit_chore((struct chore){&chores, store_tensor, tensor}, is_core(worker) ? ANY_CORE : worker);
-    return finish_chores(&chores);
-}
-
-static yoke_status close_station(struct chores *chores, int worker, int tensor)
-{
-    struct station *station = &chores->model->stations[worker];
-    const bool owner = chores->model->owns_tensors[worker];
-    if (station->state) {
-        for (tensor = 0; owner && tensor < chores->model->transformer.tensor_count; tensor++)
-            station->backend->release(station, station->tensors[tensor]);
-        station->backend->release(station, station->scratch);
-        station->backend->close(station);
     }
-    if (owner)
-        free(station->tensors);
-    return YOKE_OK;
+    const yoke_status status = open_accelerator(builtin, station, place->device);
+    if (status != YOKE_OK)
+        builtin_close(builtin, place);
+    return status;
 }
 
-void stations_close(yoke_model *model)
+void builtin_close(void *context, const yoke_place *place)
 {
-    on_every_station(model, close_station);
-    host_release(model->team_station.scratch);
+    struct builtin *builtin = context;
+    struct station *station = &builtin->stations[place->worker];
+    if (place->device != YOKE_CPU && station->tensors) {
+        for (int id = 0; id < builtin->transformer.tensor_count; id++)
+            station->backend->release(station, station->tensors[id]);
+        free(station->tensors);
+    }
+    stop(station);
 }
