@@ -111,6 +111,37 @@ INLINE vector magnitude(vector value)
     return (vector)((vector_bits)value & INT32_MAX);
 }
 
+/* Of two values, one of them NaN, these take the second. */
+INLINE vector least(vector a, vector b)
+{
+#if LANES == 16
+    return _mm512_min_ps(a, b);
+#else
+    return choose(a < b, a, b);
+#endif
+}
+
+INLINE vector greatest(vector a, vector b)
+{
+#if LANES == 16
+    return _mm512_max_ps(a, b);
+#else
+    return choose(a > b, a, b);
+#endif
+}
+
+INLINE float greatest_lane(vector value)
+{
+#if LANES == 16
+    return _mm512_reduce_max_ps(value);
+#else
+    float most = value[0];
+    for (int i = 1; i < LANES; i++)
+        most = value[i] > most ? value[i] : most;
+    return most;
+#endif
+}
+
 INLINE float sum_lanes(vector value)
 {
 #if LANES == 16

@@ -27,7 +27,7 @@ struct product {
     struct rows in, out, bias, addend;
     int64_t addend_period;            /* row r adds row r % period; 0: row r */
     const yoke_rectifier *activation; /* of the result; NULL: none */
-    bool after_relu;                  /* a hint: many inputs may be zero */
+    bool after_relu;                  /* no input is negative, and many may be zero */
     /* The outputs are `groups` equal runs, and run g reads `in` from column g * group_stride. */
     int64_t groups, group_stride;
 };
@@ -88,6 +88,11 @@ struct backend {
 /* The fastest that this processor runs, or the one that YOKE_CPU_KERNELS names. */
 yoke_status cpu_backend_choose(const struct backend **backend, const char **name);
 extern const struct backend accelerator_backend;
+
+static inline yoke_precision tensor_precision(const struct station *station, const struct tensor *tensor)
+{
+    return tensor->is_matrix && !tensor->keep_precision ? station->precision : YOKE_PRECISION_FULL;
+}
 
 #define LINE_FLOATS 16
 

@@ -6,6 +6,7 @@ libyoke_la_SOURCES += codelets/transformer/backend.h codelets/transformer/codele
 
 transformer_cpu_sources = codelets/transformer/cpu/attention.c codelets/transformer/cpu/backend.c \
 	codelets/transformer/cpu/gelu.h codelets/transformer/cpu/kernels.h \
+	codelets/transformer/cpu/narrow.c codelets/transformer/cpu/narrow.h \
 	codelets/transformer/cpu/pack.c codelets/transformer/cpu/product.c \
 	codelets/transformer/cpu/tile.c
 

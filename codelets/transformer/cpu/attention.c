@@ -120,8 +120,10 @@ static void attend_by_products(struct cpu_state *state, const struct attention *
 {
     const int64_t keys = attention->keys, depth = attention->depth;
     const struct rows scores = {state->attention_space, 0, stride};
-    const struct packed_matrix key = packed_view(row_at(scores, QUERY_BLOCK), keys, depth);
-    const struct packed_matrix value = packed_view(key.panels + packed_floats(keys, depth), depth, keys);
+    const struct packed_matrix key =
+        packed_view(row_at(scores, QUERY_BLOCK), keys, depth, YOKE_PRECISION_FULL);
+    const struct packed_matrix value = packed_view(
+        key.panels + packed_floats(keys, depth, YOKE_PRECISION_FULL), depth, keys, YOKE_PRECISION_FULL);
     pack_matrix(&key, row_at(head.key, 0), head.key.stride);
     pack_matrix_transposed(&value, row_at(head.value, 0), head.value.stride);
     for (int64_t first = 0; first < attention->queries; first += QUERY_BLOCK) {
@@ -158,8 +160,9 @@ yoke_status cpu_attend(struct station *station, const struct attention *attentio
     struct cpu_state *state = station->state;
     const int64_t keys = attention->keys, depth = attention->depth, stride = padded_stride(keys);
     const bool packed = attention->queries >= MIN_PACKED_QUERIES;
-    YOKE_TRY(reserve_space(station, packed ? QUERY_BLOCK * stride + packed_floats(keys, depth) +
-                                                 packed_floats(depth, keys)
+    YOKE_TRY(reserve_space(station, packed ? QUERY_BLOCK * stride +
+                                                 packed_floats(keys, depth, YOKE_PRECISION_FULL) +
+                                                 packed_floats(depth, keys, YOKE_PRECISION_FULL)
                                            : attention->queries * stride));
     for (int64_t s = 0; s < attention->samples; s++)
         for (int64_t h = 0; h < attention->heads; h++) {

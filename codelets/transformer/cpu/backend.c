@@ -25,7 +25,7 @@ static yoke_status open_station(struct station *station)
     state->cache_bytes = larger(sysconf(_SC_LEVEL2_CACHE_SIZE), 256 << 10);
     state->attention_space = NULL;
     state->attention_floats = 0;
-    station->precision = YOKE_PRECISION_FULL;
+    station->precision = precision_offered(station->precision);
     return YOKE_OK;
 }
 
@@ -38,27 +38,30 @@ static void close_station(struct station *station)
 
 static int64_t stored_floats(const struct station *station, const struct tensor *tensor)
 {
-    (void)station;
-    return tensor->is_matrix ? packed_floats(tensor->rows, tensor->columns) : tensor->rows * tensor->columns;
+    return tensor->is_matrix ? packed_floats(tensor->rows, tensor->columns, tensor_precision(station, tensor))
+                             : tensor->rows * tensor->columns;
+}
+
+static struct packed_matrix stored_matrix(const struct station *station, const struct tensor *tensor)
+{
+    return packed_view(station->tensors[tensor->id], tensor->rows, tensor->columns,
+                       tensor_precision(station, tensor));
 }
 
 static yoke_status store_tensor(struct station *station, const struct tensor *tensor, const float *values)
 {
-    void **copy = &station->tensors[tensor->id];
     if (!tensor->is_matrix) {
-        memcpy(*copy, values, tensor->rows * tensor->columns * sizeof *values);
+        memcpy(station->tensors[tensor->id], values, tensor->rows * tensor->columns * sizeof *values);
         return YOKE_OK;
     }
-    const struct packed_matrix matrix = packed_view(*copy, tensor->rows, tensor->columns);
+    const struct packed_matrix matrix = stored_matrix(station, tensor);
     pack_matrix(&matrix, values, tensor->columns);
     return YOKE_OK;
 }
 
 static yoke_status multiply(struct station *station, const struct product *product)
 {
-    const struct tensor *weight = product->weight;
-    const struct packed_matrix matrix =
-        packed_view(station->tensors[weight->id], weight->rows, weight->columns);
+    const struct packed_matrix matrix = stored_matrix(station, product->weight);
     multiply_packed(station->state, &matrix, product, true);
     return YOKE_OK;
 }

@@ -2,8 +2,9 @@
 #ifndef YOKE_CODELETS_TRANSFORMER_CPU_KERNELS_H
 #define YOKE_CODELETS_TRANSFORMER_CPU_KERNELS_H
 
+#include "narrow.h"
+
 #include "codelets/transformer/backend.h"
-#include "codelets/vector.h"
 
 /* Whether large products use Winograd's inner product; see tile.c. */
 #ifndef WINOGRAD
@@ -17,16 +18,20 @@
 /* A sparse row meets this many panels at once, and fetches their weights so many nonzeros ahead. */
 #define SPARSE_PANELS 4
 #define SPARSE_AHEAD 8
-/* The block of input rows that is scaled and copied at a time. The stride is an odd number of lines. */
+/* The block of input rows that is scaled and copied at a time. The stride is an odd number of lines.
+ * Depths count words, which in full precision are floats; see narrow.h. */
 #define BLOCK_ROWS 768
 #define BLOCK_SLOTS (BLOCK_ROWS + 1)
 #define BLOCK_DEPTH 1024
 #define BLOCK_STRIDE (BLOCK_DEPTH + 16)
 
+#define SMALLEST_SCALE 0x1p-100F
+
 /* W[n][k] = output_scales[n] * input_scales[k] * panels[n / PANEL_COLUMNS][k][n % PANEL_COLUMNS].
- * The scales are powers of two, so this is exact. They make all rows and columns alike in size. */
+ * The scales make all rows and columns alike in size. Except in 8 bits they are powers of two, and exact. */
 struct packed_matrix {
-    int64_t outputs, inputs;
+    int64_t outputs, inputs, words;
+    yoke_precision precision;
     float *panels, *output_scales, *input_scales;
 };
 
@@ -36,6 +41,7 @@ struct input_block {
     uint16_t positions[BLOCK_SLOTS][BLOCK_STRIDE];
     int32_t nonzeros[BLOCK_SLOTS];
     float scales[BLOCK_SLOTS], pair_sums[BLOCK_SLOTS];
+    float shifts[BLOCK_SLOTS]; /* how many times a row's sums hold those of the block's leading row */
     int64_t rows[BLOCK_SLOTS]; /* of the product */
 };
 
@@ -57,6 +63,7 @@ struct tile {
     const float *panel;
     int64_t depth;
     struct prefetch prefetch;
+    yoke_precision precision;
 };
 
 #define packed_floats VARIANT_NAME(packed_floats)
@@ -65,17 +72,22 @@ struct tile {
 #define pack_matrix_transposed VARIANT_NAME(pack_matrix_transposed)
 #define pack_input_row VARIANT_NAME(pack_input_row)
 #define pack_sparse_row VARIANT_NAME(pack_sparse_row)
+#define pack_narrow_row VARIANT_NAME(pack_narrow_row)
+#define pack_row_of_ones VARIANT_NAME(pack_row_of_ones)
+#define count_nonzero_words VARIANT_NAME(count_nonzero_words)
+#define make_row_sparse VARIANT_NAME(make_row_sparse)
 #define count_nonzeros VARIANT_NAME(count_nonzeros)
 #define multiply_sparse_row VARIANT_NAME(multiply_sparse_row)
 #define multiply_tile VARIANT_NAME(multiply_tile)
 #define multiply_packed VARIANT_NAME(multiply_packed)
 #define cpu_attend VARIANT_NAME(cpu_attend)
 
-int64_t packed_floats(int64_t outputs, int64_t inputs);
-struct packed_matrix packed_view(float *storage, int64_t outputs, int64_t inputs);
+int64_t packed_floats(int64_t outputs, int64_t inputs, yoke_precision precision);
+struct packed_matrix packed_view(float *storage, int64_t outputs, int64_t inputs, yoke_precision precision);
 /* From W[n][k] = values[n * stride + k]. */
 void pack_matrix(const struct packed_matrix *matrix, const float *values, int64_t stride);
-/* From W[n][k] = values[k * stride + n], with scales of 1: not for Winograd's product. */
+/* From W[n][k] = values[k * stride + n], in full precision and with scales of 1: not for Winograd's product.
+ */
 void pack_matrix_transposed(const struct packed_matrix *matrix, const float *values, int64_t stride);
 
 /* One row of a product's input, within a block's range. */
@@ -83,14 +95,23 @@ struct input_row {
     const float *values, *scales;
     int64_t depth;
     const float *next_values; /* to fetch meanwhile */
+    int64_t words, lead;      /* the row starts `lead` inputs into the first of its words */
 };
 
 int64_t count_nonzeros(const struct input_row *row);
 void pack_input_row(struct input_block *block, int64_t slot, const struct input_row *row, bool winograd);
 void pack_sparse_row(struct input_block *block, int64_t slot, const struct input_row *row);
 
+void pack_narrow_row(struct input_block *block, int64_t slot, const struct input_row *row,
+                     yoke_precision precision);
+/* In 8 bits. */
+void pack_row_of_ones(struct input_block *block, int64_t slot, const struct input_row *row);
+int64_t count_nonzero_words(const struct input_block *block, int64_t slot, int64_t words);
+/* Of a narrow row without a shift. The two slots may be the same. */
+void make_row_sparse(struct input_block *block, int64_t from, int64_t to, int64_t words);
+
 /* Meanwhile it fetches the cache lines `ahead`, counted from the start of each panel. */
-void multiply_sparse_row(const struct input_block *block, int64_t slot,
+void multiply_sparse_row(const struct input_block *block, int64_t slot, yoke_precision precision,
                          const float *const panels[SPARSE_PANELS], struct range ahead,
                          float sums[SPARSE_PANELS][PANEL_COLUMNS]);
 /* With `winograd`, each sum also holds the pair sums of its row and of its column. */

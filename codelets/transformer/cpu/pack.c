@@ -1,4 +1,4 @@
-/* Scales weights and inputs by powers of two, and lays them out for the tile kernel. */
+/* Scales weights and inputs to one size, and lays them out for the tile kernel. */
 #include "kernels.h"
 
 #include <math.h>
@@ -8,15 +8,17 @@ static int64_t padded(int64_t count)
     return divide_up(count, PANEL_COLUMNS) * PANEL_COLUMNS;
 }
 
-int64_t packed_floats(int64_t outputs, int64_t inputs)
+int64_t packed_floats(int64_t outputs, int64_t inputs, yoke_precision precision)
 {
-    return padded(outputs) * (inputs + 1) + padded(inputs);
+    return padded(outputs) * (divide_up(inputs, inputs_in_word(precision)) + 1) + padded(inputs);
 }
 
-struct packed_matrix packed_view(float *storage, int64_t outputs, int64_t inputs)
+struct packed_matrix packed_view(float *storage, int64_t outputs, int64_t inputs, yoke_precision precision)
 {
-    float *output_scales = storage + padded(outputs) * inputs;
-    return (struct packed_matrix){outputs, inputs, storage, output_scales, output_scales + padded(outputs)};
+    const int64_t words = divide_up(inputs, inputs_in_word(precision));
+    float *output_scales = storage + padded(outputs) * words;
+    return (struct packed_matrix){
+        outputs, inputs, words, precision, storage, output_scales, output_scales + padded(outputs)};
 }
 
 /* The power of two nearest to `size`, kept within 2^-100 and 2^100 so that its inverse is a float too. */
@@ -46,8 +48,8 @@ INLINE float typical_size(const float *values, const float *factors, int64_t cou
     return power_of_two(sum_lanes((sums[0] + sums[1]) + (sums[2] + sums[3])) / (float)count);
 }
 
-/* Leaves the inverses of the input scales. Their signs vary, so that pair sums stay small even if the
- * inputs or the weights all have one sign. */
+/* Leaves the inverses of the input scales. For floats their signs vary, so that pair sums stay small even if
+ * the inputs or the weights all have one sign. */
 static void find_input_factors(const struct packed_matrix *matrix, const float *values, int64_t stride)
 {
     const int64_t inputs = matrix->inputs;
@@ -59,32 +61,69 @@ static void find_input_factors(const struct packed_matrix *matrix, const float *
         for (int64_t k = 0; k < inputs; k += LANES)
             store(sizes + k, load(sizes + k) + magnitude(load_up_to(row + k, inputs - k)) * factor);
     }
-    for (int64_t k = 0; k < inputs; k++)
-        sizes[k] = (__builtin_parityll(k) ? -1.0F : 1.0F) / power_of_two(sizes[k] / (float)matrix->outputs);
+    for (int64_t k = 0; k < inputs; k++) {
+        const float size = sizes[k] / (float)matrix->outputs;
+        sizes[k] = matrix->precision == YOKE_PRECISION_INT8
+                       ? 1 / (size + SMALLEST_SCALE)
+                       : (__builtin_parityll(k) ? -1.0F : 1.0F) / power_of_two(size);
+    }
+}
+
+static float output_scale(const struct packed_matrix *matrix, const float *row)
+{
+    const int64_t inputs = matrix->inputs;
+    if (matrix->precision != YOKE_PRECISION_INT8)
+        return typical_size(row, matrix->input_scales, inputs);
+    vector sizes = {0};
+    for (int64_t k = 0; k < inputs; k += LANES)
+        sizes = greatest(sizes, magnitude(load_up_to(row + k, inputs - k) * load(matrix->input_scales + k)));
+    return greatest_lane(sizes) / 127 + SMALLEST_SCALE;
+}
+
+/* A vector of an output's words, from input `first`. Weights past the end are zero. */
+INLINE vector scaled_words(const struct packed_matrix *matrix, yoke_precision precision, const float *row,
+                           int64_t first, float factor)
+{
+    vector words = {0};
+    UNROLLED
+    for (int part = 0; part < inputs_in_word(precision); part++) {
+        const int64_t k = first + part * LANES, count = matrix->inputs - k;
+        if (count <= 0)
+            break;
+        const vector weights = load_up_to(row + k, count) * load(matrix->input_scales + k) * factor;
+        if (precision == YOKE_PRECISION_INT8)
+            store_low_bytes((vector_bytes *)&words + part, weights + ROUNDER);
+        else if (precision == YOKE_PRECISION_BFLOAT16)
+            store_bfloat16((vector_halves *)&words + part, weights);
+        else
+            words = weights;
+    }
+    return words;
 }
 
 /* One vector's worth of outputs, from `first`. Those past the end are zero. */
-static void pack_outputs(const struct packed_matrix *matrix, const float *values, int64_t stride,
-                         int64_t first)
+INLINE void pack_outputs(yoke_precision precision, const struct packed_matrix *matrix, const float *values,
+                         int64_t stride, int64_t first)
 {
-    const int64_t inputs = matrix->inputs, count = matrix->outputs - first;
-    const float *input_factors = matrix->input_scales;
+    const int64_t words = matrix->words, count = matrix->outputs - first;
     for (int i = 0; i < LANES; i++)
         matrix->output_scales[first + i] =
-            i < count ? typical_size(values + (first + i) * stride, input_factors, inputs) : 1;
-    const vector output_factors = 1 / load(matrix->output_scales + first);
+            i < count ? output_scale(matrix, values + (first + i) * stride) : 1;
+    const vector factors = 1 / load(matrix->output_scales + first);
 
-    float *panel = matrix->panels + first / PANEL_COLUMNS * PANEL_COLUMNS * inputs + first % PANEL_COLUMNS;
-    for (int64_t k = 0; k < inputs; k += LANES) {
+    float *panel = matrix->panels + first / PANEL_COLUMNS * PANEL_COLUMNS * words + first % PANEL_COLUMNS;
+    for (int64_t k = 0; k < words; k += LANES) {
         vector block[LANES];
         UNROLLED
         for (int i = 0; i < LANES; i++)
-            block[i] = i < count ? load_up_to(values + (first + i) * stride + k, inputs - k) : (vector){0};
+            block[i] = i < count ? scaled_words(matrix, precision, values + (first + i) * stride,
+                                                k * inputs_in_word(precision), factors[i])
+                                 : (vector){0};
         transpose(block);
         UNROLLED
         for (int i = 0; i < LANES; i++)
-            if (k + i < inputs)
-                store(panel + (k + i) * PANEL_COLUMNS, block[i] * input_factors[k + i] * output_factors);
+            if (k + i < words)
+                store(panel + (k + i) * PANEL_COLUMNS, block[i]);
     }
 }
 
@@ -92,7 +131,7 @@ void pack_matrix(const struct packed_matrix *matrix, const float *values, int64_
 {
     find_input_factors(matrix, values, stride);
     for (int64_t first = 0; first < padded(matrix->outputs); first += LANES)
-        pack_outputs(matrix, values, stride, first);
+        FOR_PRECISION(matrix->precision, pack_outputs, matrix, values, stride, first);
     for (int64_t k = 0; k < matrix->inputs; k++)
         matrix->input_scales[k] = 1 / matrix->input_scales[k];
 }
@@ -142,6 +181,7 @@ void pack_input_row(struct input_block *block, int64_t slot, const struct input_
         store(packed + k, load_up_to(values + k, depth - k) * load_up_to(scales + k, depth - k) * factor);
     }
     block->scales[slot] = scale;
+    block->shifts[slot] = 1;
     block->pair_sums[slot] = winograd ? pair_sum(packed, depth) : 0;
 }
 
@@ -168,5 +208,5 @@ void pack_sparse_row(struct input_block *block, int64_t slot, const struct input
     memset(positions + count, 0, SPARSE_AHEAD * sizeof *positions);
     block->nonzeros[slot] = count;
     block->scales[slot] = 1;
-    block->pair_sums[slot] = 0;
+    block->shifts[slot] = block->pair_sums[slot] = 0;
 }

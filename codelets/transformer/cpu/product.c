@@ -8,6 +8,7 @@
 /* A row skips its zeros if few of its inputs are left, or if it has the weights almost to itself. */
 #define SPARSE_DENSITY 0.16
 #define MAX_ALWAYS_SPARSE_ROWS 3
+#define LONE_SPARSE_WORD_DENSITY 0.6
 #define MIN_FETCHING_SPARSE_ROWS 10
 #define STREAM_AHEAD_BYTES 4096
 
@@ -18,16 +19,18 @@ struct block_product {
     const struct input_block *block;
     const struct packed_matrix *matrix;
     const struct product *product;
-    struct range inputs, outputs; /* from the matrix's corner */
+    struct range words, outputs; /* from the matrix's corner */
     struct range dense_slots, sparse_slots;
     bool first_inputs, last_inputs;
-    /* For Winograd's product the block starts with a row of zeros, whose sums are the columns' pair sums. */
     bool winograd;
+    /* The block may start with a row that is none of the product's. For Winograd's product it is zeros, whose
+     * sums are the columns' pair sums. In 8 bits it is ones, whose sums undo the other rows' shifts. */
+    bool leading_row;
 };
 
 static const float *panel_at(const struct block_product *work, int64_t panel)
 {
-    return work->matrix->panels + (panel * work->matrix->inputs + work->inputs.first) * PANEL_COLUMNS;
+    return work->matrix->panels + (panel * work->matrix->words + work->words.first) * PANEL_COLUMNS;
 }
 
 /* What a row of the result starts from; NULL for zero. */
@@ -51,9 +54,9 @@ struct tile_rows {
 
 static void find_tile_rows(const struct block_product *work, struct range tile, struct tile_rows *rows)
 {
-    const int zero_rows = work->winograd && tile.first == 0;
-    rows->first = tile.first + zero_rows;
-    rows->count = tile.count - zero_rows;
+    const int skipped = work->leading_row && tile.first == 0;
+    rows->first = tile.first + skipped;
+    rows->count = tile.count - skipped;
     for (int i = 0; i < rows->count; i++) {
         const int64_t row = work->block->rows[rows->first + i];
         rows->out[i] = row_at(work->product->out, row);
@@ -80,13 +83,14 @@ static void apply_gelu(const struct tile_rows *rows, int64_t column, int64_t cou
 }
 
 static void finish_tile(const struct block_product *work, const struct tile_rows *rows, int64_t panel,
-                        const float *sums, const float *column_pair_sums)
+                        const float *sums, const float *leading_sums)
 {
     const struct product *product = work->product;
     const int64_t start = panel * PANEL_COLUMNS;
     const int64_t end = smaller(start + PANEL_COLUMNS, work->outputs.first + work->outputs.count);
     const float *bias = work->first_inputs && product->bias.buffer ? row_at(product->bias, 0) : NULL;
     const float *row_scales = work->block->scales + rows->first;
+    const float *row_shifts = work->block->shifts + rows->first;
     const float *row_pair_sums = work->block->pair_sums + rows->first;
     const yoke_rectifier *activation = work->last_inputs ? product->activation : NULL;
     /* A comparison with NaN is false, so ReLU passes it on. */
@@ -95,11 +99,12 @@ static void finish_tile(const struct block_product *work, const struct tile_rows
     for (int64_t n = larger(start, work->outputs.first); n < end; n += LANES) {
         const int64_t count = end - n, column = n - product->outputs.first;
         const vector scales = load_up_to(work->matrix->output_scales + n, count);
-        const vector pair_sums = load_up_to(column_pair_sums + n - start, count);
+        const vector leading = load_up_to(leading_sums + n - start, count);
         const vector biases = bias ? load_up_to(bias + column, count) : (vector){0};
         for (int i = 0; i < rows->count; i++) {
             const vector sum = load_up_to(sums + i * PANEL_COLUMNS + n - start, count);
-            vector value = (sum - pair_sums - row_pair_sums[i]) * scales * row_scales[i] + biases;
+            vector value =
+                (sum - leading * row_shifts[i] - row_pair_sums[i]) * scales * row_scales[i] + biases;
             if (rows->addend[i])
                 value += load_up_to(rows->addend[i] + column, count);
             store_up_to(rows->out[i] + column, keep(~(value < floor), value), count);
@@ -120,8 +125,8 @@ static struct prefetch plan_prefetch(const struct block_product *work, int64_t p
         return (struct prefetch){(const char *)panel_at(work, panel) + STREAM_AHEAD_BYTES, row_bytes};
     if ((panel + sweep_panels) * PANEL_COLUMNS >= outputs.first + outputs.count)
         return (struct prefetch){(const char *)panel_at(work, panel), 0};
-    const int64_t step = divide_up(row_bytes, tiles), offset = tile * step * work->inputs.count;
-    if (offset >= row_bytes * work->inputs.count)
+    const int64_t step = divide_up(row_bytes, tiles), offset = tile * step * work->words.count;
+    if (offset >= row_bytes * work->words.count)
         return (struct prefetch){(const char *)panel_at(work, panel), 0};
     return (struct prefetch){(const char *)panel_at(work, panel + sweep_panels) + offset, step};
 }
@@ -129,7 +134,7 @@ static struct prefetch plan_prefetch(const struct block_product *work, int64_t p
 /* All rows sweep past a few panels, which stay in L2. */
 static void sweep(const struct block_product *work, struct range panels, int64_t sweep_panels)
 {
-    float column_pair_sums[MAX_SWEEP_PANELS][PANEL_COLUMNS];
+    float leading_sums[MAX_SWEEP_PANELS][PANEL_COLUMNS];
     _Alignas(vector) float sums[TILE_ROWS][PANEL_COLUMNS];
     const int64_t block_rows = work->dense_slots.count, tiles = divide_up(block_rows, TILE_ROWS);
     for (int64_t t = 0; t < tiles; t++) {
@@ -139,13 +144,14 @@ static void sweep(const struct block_product *work, struct range panels, int64_t
         for (int64_t p = 0; p < panels.count; p++) {
             const int64_t panel = panels.first + p;
             const struct tile tile = {work->block->values[tile_range.first], panel_at(work, panel),
-                                      work->inputs.count, plan_prefetch(work, panel, sweep_panels, t, tiles)};
+                                      work->words.count, plan_prefetch(work, panel, sweep_panels, t, tiles),
+                                      work->matrix->precision};
             fetch_tile_rows(&rows, panel * PANEL_COLUMNS - work->product->outputs.first);
             multiply_tile(&tile, tile_range.count, work->winograd, sums);
-            if (work->winograd && t == 0)
-                memcpy(column_pair_sums[p], sums[0], sizeof sums[0]);
+            if (work->leading_row && t == 0)
+                memcpy(leading_sums[p], sums[0], sizeof sums[0]);
             finish_tile(work, &rows, panel, sums[rows.first - tile_range.first],
-                        work->winograd ? column_pair_sums[p] : zeros);
+                        work->leading_row ? leading_sums[p] : zeros);
         }
     }
 }
@@ -158,10 +164,10 @@ static struct range output_panels(const struct block_product *work)
 
 static void multiply_dense_rows(const struct block_product *work, int64_t cache_bytes)
 {
-    if (work->dense_slots.count == work->winograd)
+    if (work->dense_slots.count == work->leading_row)
         return;
     /* Rows that stay in L2 can be read again for each panel. Others should meet as many as L2 holds. */
-    const int64_t row_bytes = work->inputs.count * (int64_t)sizeof(float);
+    const int64_t row_bytes = work->words.count * (int64_t)sizeof(float);
     const int64_t sweep_bytes =
         work->dense_slots.count * row_bytes <= cache_bytes * 5 / 8 ? 32768 : cache_bytes / 2;
     const int64_t width = larger(1, smaller(MAX_SWEEP_PANELS, sweep_bytes / (row_bytes * PANEL_COLUMNS)));
@@ -174,9 +180,9 @@ static void multiply_dense_rows(const struct block_product *work, int64_t cache_
 static struct range lines_to_fetch(const struct block_product *work, int64_t sparse_row)
 {
     const int64_t rows = work->sparse_slots.count,
-                  panel_lines = work->inputs.count * PANEL_COLUMNS / LINE_FLOATS;
+                  panel_lines = work->words.count * PANEL_COLUMNS / LINE_FLOATS;
     struct range lines = even_part(rows < MIN_FETCHING_SPARSE_ROWS ? 0 : panel_lines, sparse_row, rows);
-    lines.first += SPARSE_PANELS * work->matrix->inputs * PANEL_COLUMNS / LINE_FLOATS;
+    lines.first += SPARSE_PANELS * work->matrix->words * PANEL_COLUMNS / LINE_FLOATS;
     return lines;
 }
 
@@ -195,7 +201,7 @@ static void multiply_sparse_rows(const struct block_product *work)
             for (int p = 0; p < count; p++)
                 fetch_tile_rows(&rows, (first + p) * PANEL_COLUMNS - work->product->outputs.first);
             const bool is_last = done + SPARSE_PANELS >= panels.count;
-            multiply_sparse_row(work->block, slot, weights,
+            multiply_sparse_row(work->block, slot, work->matrix->precision, weights,
                                 is_last ? (struct range){0} : lines_to_fetch(work, slot - slots.first), sums);
             for (int p = 0; p < count; p++)
                 finish_tile(work, &rows, first + p, sums[p], zeros);
@@ -210,24 +216,61 @@ static bool is_sparse(const struct product *product, const struct input_row *row
            (product->rows <= MAX_ALWAYS_SPARSE_ROWS || count_nonzeros(row) < SPARSE_DENSITY * row->depth);
 }
 
+/* A word is zero only if all its inputs are, so even a lone row may gain nothing. */
+static bool has_sparse_words(const struct block_product *work, int64_t slot)
+{
+    const double density =
+        work->product->rows <= MAX_ALWAYS_SPARSE_ROWS ? LONE_SPARSE_WORD_DENSITY : SPARSE_DENSITY;
+    return work->product->after_relu &&
+           count_nonzero_words(work->block, slot, work->words.count) < density * work->words.count;
+}
+
+/* Packs a row into one of the two slots, and returns whether that is the sparse one. */
+static bool pack_row(struct input_block *block, const struct block_product *work, const struct input_row *row,
+                     int64_t dense_slot, int64_t sparse_slot)
+{
+    if (NARROW && work->matrix->precision != YOKE_PRECISION_FULL) {
+        pack_narrow_row(block, dense_slot, row, work->matrix->precision);
+        const bool sparse = has_sparse_words(work, dense_slot);
+        if (sparse)
+            make_row_sparse(block, dense_slot, sparse_slot, row->words);
+        return sparse;
+    }
+    const bool sparse = is_sparse(work->product, row);
+    if (sparse)
+        pack_sparse_row(block, sparse_slot, row);
+    else
+        pack_input_row(block, dense_slot, row, work->winograd);
+    return sparse;
+}
+
 /* Dense rows fill the block from its start, and sparse rows from its end. */
-static void fill_block(struct input_block *block, struct block_product *work, struct rows in,
+static void fill_block(struct input_block *block, struct block_product *work, int64_t group,
                        struct range rows)
 {
-    const int64_t depth = work->inputs.count, slots = rows.count + work->winograd;
-    int64_t dense_end = work->winograd, sparse_first = slots;
+    const struct product *product = work->product;
+    const int per_word = inputs_in_word(work->matrix->precision);
+    const int64_t first = larger(work->words.first * per_word, product->inputs.first);
+    const int64_t end = smaller((work->words.first + work->words.count) * per_word,
+                                product->inputs.first + product->inputs.count);
+    struct input_row row = {.scales = work->matrix->input_scales + first,
+                            .depth = end - first,
+                            .words = work->words.count,
+                            .lead = first - work->words.first * per_word};
+    struct rows in = product->in;
+    in.offset += group * product->group_stride + first - product->inputs.first;
+
     if (work->winograd)
-        memset(block->values[0], 0, depth * sizeof(float));
+        memset(block->values[0], 0, row.depth * sizeof(float));
+    else if (work->leading_row)
+        pack_row_of_ones(block, 0, &row);
+    const int64_t slots = rows.count + work->leading_row, rows_ahead = 1 + 256 / row.depth;
+    int64_t dense_end = work->leading_row, sparse_first = slots;
     for (int64_t index = rows.first; index < rows.first + rows.count; index++) {
-        const struct input_row row = {row_at(in, index), work->matrix->input_scales + work->inputs.first,
-                                      depth, row_at(in, index + 1 + 256 / depth)};
-        if (is_sparse(work->product, &row)) {
-            block->rows[--sparse_first] = index;
-            pack_sparse_row(block, sparse_first, &row);
-        } else {
-            block->rows[dense_end] = index;
-            pack_input_row(block, dense_end++, &row, work->winograd);
-        }
+        row.values = row_at(in, index);
+        row.next_values = row_at(in, index + rows_ahead);
+        const bool sparse = pack_row(block, work, &row, dense_end, sparse_first - 1);
+        block->rows[sparse ? --sparse_first : dense_end++] = index;
     }
     work->dense_slots = (struct range){0, dense_end};
     work->sparse_slots = (struct range){sparse_first, slots - sparse_first};
@@ -236,28 +279,29 @@ static void fill_block(struct input_block *block, struct block_product *work, st
 void multiply_packed(struct cpu_state *state, const struct packed_matrix *matrix,
                      const struct product *product, bool winograd)
 {
-    const int64_t row_blocks = divide_up(product->rows, BLOCK_ROWS);
-    const int64_t input_blocks = divide_up(product->inputs.count, BLOCK_DEPTH);
+    const int per_word = inputs_in_word(matrix->precision);
+    const int64_t first_word = product->inputs.first / per_word;
+    const int64_t words = divide_up(product->inputs.first + product->inputs.count, per_word) - first_word;
+    const int64_t row_blocks = divide_up(product->rows, BLOCK_ROWS),
+                  word_blocks = divide_up(words, BLOCK_DEPTH);
     struct block_product work = {.block = &state->block,
                                  .matrix = matrix,
                                  .product = product,
-                                 .winograd = WINOGRAD && winograd && product->rows >= MIN_WINOGRAD_ROWS};
+                                 .winograd = WINOGRAD && winograd && per_word == 1 &&
+                                             product->rows >= MIN_WINOGRAD_ROWS};
+    work.leading_row = work.winograd || (matrix->precision == YOKE_PRECISION_INT8 && !product->after_relu);
     for (int64_t group = 0; group < product->groups; group++) {
         work.outputs = even_part(product->outputs.count, group, product->groups);
         work.outputs.first += product->outputs.first;
-        for (int64_t r = 0; r < row_blocks; r++) {
-            const struct range rows = even_part(product->rows, r, row_blocks);
-            for (int64_t k = 0; k < input_blocks; k++) {
-                struct rows in = product->in;
-                work.inputs = even_part(product->inputs.count, k, input_blocks);
-                in.offset += group * product->group_stride + work.inputs.first;
-                work.inputs.first += product->inputs.first;
+        for (int64_t r = 0; r < row_blocks; r++)
+            for (int64_t k = 0; k < word_blocks; k++) {
+                work.words = even_part(words, k, word_blocks);
+                work.words.first += first_word;
                 work.first_inputs = k == 0;
-                work.last_inputs = k == input_blocks - 1;
-                fill_block(&state->block, &work, in, rows);
+                work.last_inputs = k == word_blocks - 1;
+                fill_block(&state->block, &work, group, even_part(product->rows, r, row_blocks));
                 multiply_dense_rows(&work, state->cache_bytes);
                 multiply_sparse_rows(&work);
             }
-        }
     }
 }

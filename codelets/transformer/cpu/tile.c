@@ -10,14 +10,15 @@
 
 typedef vector tile_sums[TILE_ROWS][PANEL_VECTORS];
 
-INLINE void add_one_input(tile_sums sums, int rows, const float *inputs, const float *weights)
+INLINE void add_one_word(yoke_precision precision, tile_sums sums, int rows, const float *inputs,
+                         const float *weights)
 {
     UNROLLED
     for (int i = 0; i < rows; i++) {
-        const vector a = broadcast(inputs[i * BLOCK_STRIDE]);
         UNROLLED
         for (int j = 0; j < PANEL_VECTORS; j++)
-            sums[i][j] += a * load(weights + j * LANES);
+            sums[i][j] =
+                add_products(precision, sums[i][j], inputs + i * BLOCK_STRIDE, load(weights + j * LANES));
     }
 }
 
@@ -41,7 +42,8 @@ INLINE void fetch_ahead(struct prefetch *prefetch, int inputs)
     }
 }
 
-INLINE void multiply_rows(const struct tile *tile, int rows, bool winograd, float results[][PANEL_COLUMNS])
+INLINE void multiply_rows(yoke_precision precision, const struct tile *tile, int rows, bool winograd,
+                          float results[][PANEL_COLUMNS])
 {
     tile_sums sums;
     UNROLLED
@@ -55,30 +57,35 @@ INLINE void multiply_rows(const struct tile *tile, int rows, bool winograd, floa
     for (; winograd && end - inputs >= 3; inputs += 3, weights += 3 * PANEL_COLUMNS) {
         fetch_ahead(&prefetch, 3);
         add_two_inputs(sums, rows, inputs, weights);
-        add_one_input(sums, rows, inputs + 2, weights + 2 * PANEL_COLUMNS);
+        add_one_word(precision, sums, rows, inputs + 2, weights + 2 * PANEL_COLUMNS);
+    }
+    /* Unrolled, this loop would make GCC spill the sums. */
+    for (; precision != YOKE_PRECISION_FULL && inputs < end; inputs++, weights += PANEL_COLUMNS) {
+        fetch_ahead(&prefetch, 1);
+        add_one_word(precision, sums, rows, inputs, weights);
     }
 #pragma GCC unroll 2
     for (; inputs < end; inputs++, weights += PANEL_COLUMNS) {
         fetch_ahead(&prefetch, 1);
-        add_one_input(sums, rows, inputs, weights);
+        add_one_word(precision, sums, rows, inputs, weights);
     }
     UNROLLED
     for (int i = 0; i < rows; i++) {
         UNROLLED
         for (int j = 0; j < PANEL_VECTORS; j++)
-            store(&results[i][j * LANES], sums[i][j]);
+            store(&results[i][j * LANES], sums_as_floats(precision, sums[i][j]));
     }
 }
 
 /* Each height gets code of its own, so that its sums stay in registers. */
 void multiply_tile(const struct tile *tile, int rows, bool winograd, float sums[][PANEL_COLUMNS])
 {
-#define FOR_HEIGHT(height)                            \
-    case height:                                      \
-        if (WINOGRAD && winograd)                     \
-            multiply_rows(tile, height, true, sums);  \
-        else                                          \
-            multiply_rows(tile, height, false, sums); \
+#define FOR_HEIGHT(height)                                                            \
+    case height:                                                                      \
+        if (WINOGRAD && winograd)                                                     \
+            multiply_rows(YOKE_PRECISION_FULL, tile, height, true, sums);             \
+        else                                                                          \
+            FOR_PRECISION(tile->precision, multiply_rows, tile, height, false, sums); \
         break
     switch (rows) {
         FOR_HEIGHT(1);
@@ -100,14 +107,13 @@ void multiply_tile(const struct tile *tile, int rows, bool winograd, float sums[
     }
 }
 
-void multiply_sparse_row(const struct input_block *block, int64_t slot,
-                         const float *const panels[SPARSE_PANELS], struct range ahead,
-                         float results[SPARSE_PANELS][PANEL_COLUMNS])
+INLINE void multiply_nonzeros(yoke_precision precision, const struct input_block *block, int64_t slot,
+                              const float *const panels[SPARSE_PANELS], struct range ahead,
+                              float results[SPARSE_PANELS][PANEL_COLUMNS])
 {
     const uint16_t *positions = block->positions[slot];
     vector sums[SPARSE_PANELS * PANEL_VECTORS] = {0};
     for (int i = 0; i < block->nonzeros[slot]; i++) {
-        const vector a = broadcast(block->values[slot][i]);
         const int64_t now = positions[i] * PANEL_COLUMNS, later = positions[i + SPARSE_AHEAD] * PANEL_COLUMNS;
         UNROLLED
         for (int j = 0; j < SPARSE_PANELS * PANEL_VECTORS; j++) {
@@ -116,10 +122,17 @@ void multiply_sparse_row(const struct input_block *block, int64_t slot,
                 __builtin_prefetch(weights + later, 0, 3);
             if (j % PANEL_VECTORS == 0 && i < ahead.count)
                 __builtin_prefetch(weights + (ahead.first + i) * LINE_FLOATS, 0, 2);
-            sums[j] += a * load(weights + now);
+            sums[j] = add_products(precision, sums[j], &block->values[slot][i], load(weights + now));
         }
     }
     UNROLLED
     for (int j = 0; j < SPARSE_PANELS * PANEL_VECTORS; j++)
-        store(&results[j / PANEL_VECTORS][j % PANEL_VECTORS * LANES], sums[j]);
+        store(&results[j / PANEL_VECTORS][j % PANEL_VECTORS * LANES], sums_as_floats(precision, sums[j]));
+}
+
+void multiply_sparse_row(const struct input_block *block, int64_t slot, yoke_precision precision,
+                         const float *const panels[SPARSE_PANELS], struct range ahead,
+                         float sums[SPARSE_PANELS][PANEL_COLUMNS])
+{
+    FOR_PRECISION(precision, multiply_nonzeros, block, slot, panels, ahead, sums);
 }
