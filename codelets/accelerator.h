@@ -3,7 +3,7 @@
 #ifndef YOKE_CODELETS_ACCELERATOR_H
 #define YOKE_CODELETS_ACCELERATOR_H
 
-#include <yoke/status.h>
+#include <yoke/model.h>
 
 #include <stddef.h>
 #include <stdint.h>
@@ -34,10 +34,11 @@ struct matrices {
     int64_t offset, stride, batch_stride;
 };
 
-/* out[rows x outputs] = in[rows x inputs] weight[outputs x inputs]', in full single precision. */
+/* out[rows x outputs] = in[rows x inputs] weight[outputs x inputs]', with sums in single precision. */
 struct batched_product {
     int64_t batches, rows, outputs, inputs;
     struct matrices in, weight, out;
+    yoke_precision precision; /* with bfloat16, `in` and `weight` hold and count values of that type */
 };
 
 /* A driver's own state follows this header. */
@@ -45,6 +46,7 @@ struct accelerator {
     const struct accelerator_driver *driver;
     size_t memory_bytes, max_buffer_bytes;
     int group_size;
+    bool has_low_precisions; /* TF32 and bfloat16 */
 };
 
 struct accelerator_driver {

@@ -46,6 +46,7 @@ static yoke_status prepare(struct cuda *cuda, const struct program *program)
     const struct cudaDeviceProp *device = starpu_cuda_get_device_properties(starpu_worker_get_id());
     cuda->base.max_buffer_bytes = cuda->base.memory_bytes = device->totalGlobalMem;
     cuda->base.group_size = program->group_size;
+    cuda->base.has_low_precisions = device->major >= 8;
     if (program->cuda_kernels || program->kernel_count == 0)
         return YOKE_OK;
     return cuda_module_create(program, 10 * device->major + device->minor, &cuda->module);
@@ -132,6 +133,21 @@ static float *first_value(struct matrices matrices)
     return (float *)matrices.buffer + matrices.offset;
 }
 
+static cublasStatus_t multiply_in_low_precision(cublasHandle_t blas, const struct batched_product *product)
+{
+    const struct matrices in = product->in, weight = product->weight, out = product->out;
+    const float one = 1, zero = 0;
+    const bool tf32 = product->precision == YOKE_PRECISION_TF32;
+    const cudaDataType type = tf32 ? CUDA_R_32F : CUDA_R_16BF;
+    const int64_t bytes = tf32 ? 4 : 2;
+    return cublasGemmStridedBatchedEx(
+        blas, CUBLAS_OP_T, CUBLAS_OP_N, product->outputs, product->rows, product->inputs, &one,
+        (char *)weight.buffer + weight.offset * bytes, type, weight.stride, weight.batch_stride,
+        (char *)in.buffer + in.offset * bytes, type, in.stride, in.batch_stride, &zero, first_value(out),
+        CUDA_R_32F, out.stride, out.batch_stride, product->batches,
+        tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
+}
+
 /* cuBLAS reads by columns, and so sees each matrix transposed: out' = (weight')' in'. */
 static yoke_status multiply(struct accelerator *accelerator, const struct batched_product *product)
 {
@@ -139,6 +155,9 @@ static yoke_status multiply(struct accelerator *accelerator, const struct batche
     const float one = 1, zero = 0;
     if (!((struct cuda *)accelerator)->blas)
         YOKE_TRY(start_blas((struct cuda *)accelerator));
+    if (product->precision != YOKE_PRECISION_FULL)
+        return check_blas(multiply_in_low_precision(((struct cuda *)accelerator)->blas, product),
+                          "multiply matrices");
     const cublasStatus_t error = cublasSgemmStridedBatched(
         ((struct cuda *)accelerator)->blas, CUBLAS_OP_T, CUBLAS_OP_N, product->outputs, product->rows,
         product->inputs, &one, first_value(weight), weight.stride, weight.batch_stride, first_value(in),

@@ -69,9 +69,9 @@ static yoke_status open_device(const struct program *program, struct accelerator
     starpu_opencl_get_device(device_id, &device);
     starpu_opencl_get_context(device_id, &opencl->context);
     starpu_opencl_get_queue(device_id, &opencl->queue);
-    opencl->base =
-        (struct accelerator){&opencl_driver, device_bytes(device, CL_DEVICE_GLOBAL_MEM_SIZE),
-                             device_bytes(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE), program->group_size};
+    opencl->base = (struct accelerator){&opencl_driver, device_bytes(device, CL_DEVICE_GLOBAL_MEM_SIZE),
+                                        device_bytes(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
+                                        program->group_size, .has_low_precisions = false};
     const yoke_status status = program->kernel_count ? build(opencl, device, program) : YOKE_OK;
     if (status == YOKE_OK)
         *accelerator = &opencl->base;

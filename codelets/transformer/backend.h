@@ -28,6 +28,7 @@ struct product {
     int64_t addend_period;            /* row r adds row r % period; 0: row r */
     const yoke_rectifier *activation; /* of the result; NULL: none */
     bool after_relu;                  /* no input is negative, and many may be zero */
+    bool feeds_next; /* the next operation is a product on all of `out`, which nothing else reads */
     /* The outputs are `groups` equal runs, and run g reads `in` from column g * group_stride. */
     int64_t groups, group_stride;
 };

@@ -307,6 +307,7 @@ static yoke_status feed_forward(const struct piece *piece)
     const struct rows hidden = piece->pass->hidden;
     struct product expand =
         linear_product(piece, &piece->layer->expand, piece->share, piece->rows, piece->x, hidden);
+    expand.feeds_next = true;
     expand.activation = &piece->stack->activation;
     YOKE_TRY(multiply(piece, expand));
     return leave_term(piece, &piece->layer->contract, piece->share, hidden);

@@ -18,7 +18,7 @@ enum { NO_ACTIVATION, RELU, GELU, GELU_TANH };
 
 struct finish_arguments {
     long columns, addend_period, activation;
-    struct row_place out, bias, addend;
+    struct row_place in, out, bias, addend;
 };
 
 struct attend_arguments {

@@ -26,23 +26,40 @@ DEVICE_FUNCTION float activate(float x, long activation)
     return activation == RELU && x < 0 ? 0 : x;
 }
 
-/* A thread loads several columns before it stores any, so that the loads overlap. */
-KERNEL finish_product(GLOBAL float *RESTRICT out, GLOBAL const float *RESTRICT bias,
-                      GLOBAL const float *RESTRICT addend, struct finish_arguments a)
+/* To nearest, and at a tie to even. */
+DEVICE_FUNCTION unsigned short to_bfloat16(float value)
 {
-    const long start = row_start(a.out, GROUP);
+    union {
+        float value;
+        unsigned bits;
+    } word;
+    word.value = value;
+    return isnan(value) ? 0x7fc0 : (word.bits + 0x7fff + (word.bits >> 16 & 1)) >> 16;
+}
+
+/* activation(values + bias + addend), in place, or in bfloat16 if there is an `out`.
+ * A thread loads several columns before it stores any, so that the loads overlap. */
+KERNEL finish_product(GLOBAL float *RESTRICT values, GLOBAL unsigned short *RESTRICT out,
+                      GLOBAL const float *RESTRICT bias, GLOBAL const float *RESTRICT addend,
+                      struct finish_arguments a)
+{
+    const long start = row_start(a.in, GROUP), out_start = row_start(a.out, GROUP);
     const long addend_start = row_start(a.addend, a.addend_period ? GROUP % a.addend_period : GROUP);
     for (int first = THREAD; first < a.columns; first += COLUMNS_IN_FLIGHT * GROUP_SIZE) {
-        float values[COLUMNS_IN_FLIGHT];
+        float sums[COLUMNS_IN_FLIGHT];
         UNROLL
         for (int i = 0, j = first; i < COLUMNS_IN_FLIGHT; i++, j += GROUP_SIZE)
-            values[i] = j < a.columns ? out[start + j] + (bias ? bias[a.bias.offset + j] : 0) +
-                                            (addend ? addend[addend_start + j] : 0)
-                                      : 0;
+            sums[i] = j < a.columns ? values[start + j] + (bias ? bias[a.bias.offset + j] : 0) +
+                                          (addend ? addend[addend_start + j] : 0)
+                                    : 0;
         UNROLL
-        for (int i = 0, j = first; i < COLUMNS_IN_FLIGHT; i++, j += GROUP_SIZE)
-            if (j < a.columns)
-                out[start + j] = activate(values[i], a.activation);
+        for (int i = 0, j = first; i < COLUMNS_IN_FLIGHT; i++, j += GROUP_SIZE) {
+            const float result = activate(sums[i], a.activation);
+            if (j < a.columns && out)
+                out[out_start + j] = to_bfloat16(result);
+            else if (j < a.columns)
+                values[start + j] = result;
+        }
     }
 }
 
