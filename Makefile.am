@@ -61,6 +61,7 @@ include tests/io/local.mk
 include tests/mesh/local.mk
 include tests/commands/local.mk
 include tests/infer/local.mk
+include tests/infer/job.mk
 include tests/sparse/local.mk
 include tests/train/local.mk
 include tests/ranks/local.mk

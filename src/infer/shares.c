@@ -32,7 +32,7 @@ static double core_seconds(const struct sharing *sharing)
         sum += sharing->offers[rank].sample_seconds * guessed_cores(&sharing->members[rank]);
         timed += sharing->offers[rank].sample_seconds > 0;
     }
-    return timed > 0 ? sum / timed : 1;
+    return sum > 0 ? sum / timed : 1;
 }
 
 yoke_status shares_by_cost(struct sharing *sharing)
