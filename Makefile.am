@@ -29,6 +29,7 @@ include tests/support/local.mk
 if WITH_SIMGRID
 include bench/simulate/local.mk
 include bench/exchange/local.mk
+include bench/workgroups/local.mk
 include tests/simulation/local.mk
 else
 include bench/overhead.mk

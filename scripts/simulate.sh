@@ -17,5 +17,6 @@ run_simulation() {
     local folder=${root:?}/build-simulation
     YOKE_TEST_SECONDS=0 YOKE_BUILD_DIR=$folder \
         tests/support/run "$folder/bench/simulate/compare" "$folder/time-against-alpha.svg"
+    YOKE_TEST_SECONDS=0 YOKE_BUILD_DIR=$folder tests/support/run "$folder/bench/workgroups/compare"
     YOKE_TEST_SECONDS=0 YOKE_BUILD_DIR=$folder tests/support/run "$folder/bench/exchange/compare"
 }

@@ -7,8 +7,8 @@
 /* smpirun's. */
 static const double clock_precision_seconds = 1e-9;
 
-/* A route is two links. */
-static bool write_platform(struct fabric fabric, int ranks)
+/* A route is two links. Within a node, all messages together move at about one core's speed of copying. */
+static bool write_platform(struct fabric fabric, int nodes)
 {
     FILE *file = fopen("cluster.xml", "w");
     if (!file)
@@ -16,19 +16,31 @@ static bool write_platform(struct fabric fabric, int ranks)
     fprintf(file,
             "<?xml version='1.0'?>\n<!DOCTYPE platform SYSTEM 'https://simgrid.org/simgrid.dtd'>\n"
             "<platform version='4.1'>\n<cluster id='cluster' prefix='host' suffix='' radical='0-%d' "
-            "speed='1Gf' bw='%dGbps' lat='%gs' sharing_policy='SPLITDUPLEX'/>\n</platform>\n",
-            ranks - 1, fabric.gigabits_per_second, fabric.latency_seconds / 2);
+            "speed='1Gf' bw='%dGbps' lat='%gs' sharing_policy='SPLITDUPLEX' loopback_bw='10GBps' "
+            "loopback_lat='300ns'/>\n</platform>\n",
+            nodes - 1, fabric.gigabits_per_second, fabric.latency_seconds / 2);
     return fclose(file) == 0;
 }
 
-FILE *launch_ranks(struct fabric fabric, int ranks, const char *arguments)
+static bool write_hosts(int nodes, int node_ranks)
 {
-    char command[512];
+    FILE *file = fopen("hosts", "w");
+    for (int node = 0; file && node < nodes; node++)
+        fprintf(file, "host%d:%d\n", node, node_ranks);
+    return file && fclose(file) == 0;
+}
+
+FILE *launch_nodes(struct fabric fabric, int nodes, int node_ranks, const char *arguments)
+{
+    char command[1024];
     snprintf(command, sizeof command,
-             "timeout 300 smpirun -np %d -platform cluster.xml --cfg=smpi/simulate-computation:no %s "
+             "timeout 300 smpirun -np %d -platform cluster.xml -hostfile hosts "
+             "--cfg=smpi/simulate-computation:no %s "
              ">output 2>errors && ! grep -qi deadlock errors || { tail -n 20 errors >&2; false; }",
-             ranks, arguments);
-    return write_platform(fabric, ranks) && system(command) == 0 ? fopen("output", "r") : NULL;
+             nodes * node_ranks, arguments);
+    return write_platform(fabric, nodes) && write_hosts(nodes, node_ranks) && system(command) == 0
+               ? fopen("output", "r")
+               : NULL;
 }
 
 /* The ranks' large buffers are never read, so they share their memory, and SMPI does not copy them. */
@@ -38,7 +50,7 @@ static FILE *launch(struct cluster_job job)
     snprintf(arguments, sizeof arguments,
              "--cfg=smpi/auto-shared-malloc-thresh:65536 \"$YOKE_BUILD_DIR/bench/exchange/rank\" %d %d %s",
              job.network, job.batch, job.has_paper_gpus ? "paper" : "fast");
-    return launch_ranks(job.fabric, job.ranks, arguments);
+    return launch_nodes(job.fabric, job.ranks, 1, arguments);
 }
 
 struct outcome run_cluster(struct cluster_job job)

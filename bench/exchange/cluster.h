@@ -8,7 +8,7 @@
 #include "bench/exchange/rules.h"
 
 /* The arguments are smpirun's, ending with the program's. Returns its output to be closed, or NULL. */
-FILE *launch_ranks(struct fabric fabric, int ranks, const char *arguments);
+FILE *launch_nodes(struct fabric fabric, int nodes, int node_ranks, const char *arguments);
 
 struct cluster_job {
     enum network_name network;

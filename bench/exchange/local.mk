@@ -6,9 +6,10 @@ bench_exchange_libcluster_la_SOURCES = bench/exchange/cases.c bench/exchange/cas
 bench_exchange_compare_LDADD = bench/exchange/libcluster.la -lm
 
 # The library's own exchange, transport and planner, through SMPI's compiler and without StarPU.
-smpi_sources = bench/exchange/smpi_calls.c $(exchange_core_sources) $(fusion_sources) src/comm/comm.c \
-	src/comm/comm.h src/comm/mpi.c src/comm/transport.h src/runtime/launcher.c schedulers/statistics.c \
-	schedulers/status.c include/yoke/exchange.h include/yoke/fusion.h
+smpi_comm_sources = src/comm/comm.c src/comm/comm.h src/comm/mpi.c src/comm/transport.h \
+	src/runtime/launcher.c schedulers/status.c
+smpi_sources = bench/exchange/smpi_calls.c $(smpi_comm_sources) $(exchange_core_sources) $(fusion_sources) \
+	schedulers/statistics.c include/yoke/exchange.h include/yoke/fusion.h
 smpi_build = $(MKDIR_P) $(@D) && smpicc -std=gnu11 -O1 -Wall -Wextra $(WERROR) -I$(srcdir)/include -I$(srcdir) \
 	-Wl,-Bsymbolic-functions $(filter %.c,$^) $(GLPK_LIBS) -o $@
 

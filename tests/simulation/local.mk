@@ -1,5 +1,5 @@
 SIMULATION_TESTS = tests/simulation/test_inference tests/simulation/test_shared_memory \
-	tests/simulation/test_examples tests/simulation/test_exchange
+	tests/simulation/test_examples tests/simulation/test_exchange tests/simulation/test_workgroups
 check_PROGRAMS += $(SIMULATION_TESTS)
 TESTS += $(SIMULATION_TESTS)
 
@@ -9,6 +9,7 @@ tests_simulation_test_inference_LDADD = $(SIMULATION_TEST_LIBS)
 tests_simulation_test_shared_memory_LDADD = $(SIMULATION_TEST_LIBS)
 tests_simulation_test_examples_LDADD = $(SIMULATION_TEST_LIBS)
 tests_simulation_test_exchange_LDADD = bench/exchange/libcluster.la $(SIMULATION_TEST_LIBS)
+tests_simulation_test_workgroups_LDADD = bench/workgroups/libjobs.la $(SIMULATION_TEST_LIBS)
 
 check_DATA = tests/simulation/summing_rank
 CLEANFILES += tests/simulation/summing_rank

@@ -13,7 +13,7 @@ struct sum {
 
 static void run_sums(int ranks, struct sum *sums)
 {
-    FILE *output = launch_ranks(fabrics[0], ranks, "\"$YOKE_BUILD_DIR/tests/simulation/summing_rank\"");
+    FILE *output = launch_nodes(fabrics[0], ranks, 1, "\"$YOKE_BUILD_DIR/tests/simulation/summing_rank\"");
     require(output, "the run on %d ranks failed", ranks);
     for (struct sum *sum = sums; sum < sums + SUMS; sum++) {
         char line[256], *rest = line;
