@@ -2,6 +2,9 @@ noinst_PROGRAMS += examples/forecast examples/velocity_field
 examples_forecast_LDADD = libyoke.la libyoke-sched.la
 examples_velocity_field_LDADD = libyoke.la libyoke-sched.la
 
+noinst_PROGRAMS += examples/own_model
+examples_own_model_LDADD = libyoke.la libyoke-sched.la -lm
+
 noinst_PROGRAMS += examples/own_solver examples/solve
 examples_own_solver_LDADD = libyoke.la libyoke-sched.la $(STARPU_LIBS)
 examples_solve_LDADD = libyoke.la libyoke-sched.la

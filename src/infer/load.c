@@ -10,7 +10,7 @@
 /* Tells models apart without reading all of them: training changes every block of weights. */
 static yoke_status take_fingerprint(const struct input *input, uint64_t *fingerprint)
 {
-    enum { BLOCKS = 64, BLOCK_BYTES = 1024 };
+    enum { BLOCKS = 64, BLOCK_BYTES = 16384 };
     *fingerprint = hash_word(HASH_SEED, input->bytes);
     for (int block = 0; block < BLOCKS; block++) {
         char bytes[BLOCK_BYTES];

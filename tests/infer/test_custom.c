@@ -194,6 +194,12 @@ static void the_most_ports_are_more_than_a_task_holds(void **state)
     yoke_runtime_destroy(runtime);
 }
 
+static void the_example_gives_exp_of_minus_ten(void **state)
+{
+    (void)state;
+    assert_contains(run_command("\"$YOKE_BUILD_DIR/examples/own_model\"").out, "4.5400e-05");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -204,6 +210,7 @@ int main(void)
         cmocka_unit_test(wrong_arrays_and_a_failing_function_are_named),
         cmocka_unit_test(a_definition_that_is_refused_is_still_destroyed_once),
         cmocka_unit_test(the_most_ports_are_more_than_a_task_holds),
+        cmocka_unit_test(the_example_gives_exp_of_minus_ten),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
