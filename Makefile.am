@@ -63,6 +63,7 @@ include tests/mesh/local.mk
 include tests/commands/local.mk
 include tests/infer/local.mk
 include tests/infer/job.mk
+include tests/coupler/local.mk
 include tests/sparse/local.mk
 include tests/train/local.mk
 include tests/ranks/local.mk

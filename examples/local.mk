@@ -14,3 +14,8 @@ examples_train_LDADD = libyoke.la libyoke-sched.la
 
 noinst_PROGRAMS += examples/exchange
 examples_exchange_LDADD = libyoke.la libyoke-sched.la $(STARPU_LIBS) -lm
+
+if WITH_MPI
+noinst_PROGRAMS += examples/coupled
+examples_coupled_LDADD = libyoke.la libyoke-sched.la $(MPI_LIBS) -lm
+endif

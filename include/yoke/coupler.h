@@ -82,7 +82,8 @@ YOKE_API void yoke_coupler_forget(yoke_coupler *coupler);
 YOKE_API int64_t yoke_coupler_state_bytes(const yoke_coupler *coupler);
 /* Copies them into a buffer of at least that size. It involves no other rank. */
 YOKE_API yoke_status yoke_coupler_save_state(const yoke_coupler *coupler, void *buffer, int64_t bytes);
-/* The block's size, the components and the options must be those of the coupler that saved it. */
+/* The blocks' sizes, the components and what shapes the history must be as when it was saved. A rank without
+ * cells does not read its buffer. */
 YOKE_API yoke_status yoke_coupler_restore_state(yoke_coupler *coupler, const void *buffer, int64_t bytes);
 /* The same with one file for all ranks, which rank 0 writes and reads. */
 YOKE_API yoke_status yoke_coupler_save(yoke_coupler *coupler, const char *path);
