@@ -4,7 +4,8 @@ libyoke_la_SOURCES += codelets/transformer/backend.h codelets/transformer/codele
 	codelets/transformer/stages.c codelets/transformer/stages.h codelets/transformer/cpu/choose.c \
 	codelets/transformer/device/backend.c
 
-transformer_cpu_sources = codelets/transformer/cpu/attention.c codelets/transformer/cpu/backend.c \
+transformer_cpu_sources = codelets/transformer/cpu/attention.c \
+	codelets/transformer/cpu/attention_lanes.c codelets/transformer/cpu/backend.c \
 	codelets/transformer/cpu/gelu.h codelets/transformer/cpu/kernels.h \
 	codelets/transformer/cpu/narrow.c codelets/transformer/cpu/narrow.h \
 	codelets/transformer/cpu/pack.c codelets/transformer/cpu/product.c \

@@ -1,19 +1,13 @@
-/* Attention on the CPU: dot products for a few queries, and two matrix products for many. */
+/* Attention on the CPU: dot products for a few queries; attention_lanes.c takes many. */
 #include "kernels.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-/* From here on, packing the keys and values costs less than it saves. */
-#define MIN_PACKED_QUERIES 24
-#define QUERY_BLOCK 96
+#define MIN_LANE_QUERIES 24
 #define QUERY_AHEAD_FLOATS 1024
 #define KEY_GROUP 4
 #define VALUE_VECTORS 4
-
-struct head {
-    struct rows query, key, value, out;
-};
 
 static struct rows head_rows(struct tokens tokens, int64_t sample, int64_t head)
 {
@@ -74,11 +68,6 @@ INLINE void mix_values(const float *weights, struct rows values, int64_t keys, i
         store_up_to(out + first + i * LANES, sums[i], count);
 }
 
-static int64_t keys_seen(const struct attention *attention, int64_t query)
-{
-    return attention->causal ? query + 1 : attention->keys;
-}
-
 static void attend_directly(const struct attention *attention, const struct head *head, float *scores,
                             int64_t stride)
 {
@@ -107,41 +96,6 @@ static void attend_directly(const struct attention *attention, const struct head
     }
 }
 
-static void multiply_corner(struct cpu_state *state, const struct packed_matrix *matrix, int64_t outputs,
-                            int64_t inputs, int64_t rows, struct rows in, struct rows out)
-{
-    const struct product product = {
-        .outputs = {0, outputs}, .inputs = {0, inputs}, .rows = rows, .in = in, .out = out, .groups = 1};
-    multiply_packed(state, matrix, &product, false);
-}
-
-static void attend_by_products(struct cpu_state *state, const struct attention *attention, struct head head,
-                               int64_t stride)
-{
-    const int64_t keys = attention->keys, depth = attention->depth;
-    const struct rows scores = {state->attention_space, 0, stride};
-    const struct packed_matrix key =
-        packed_view(row_at(scores, QUERY_BLOCK), keys, depth, YOKE_PRECISION_FULL);
-    const struct packed_matrix value = packed_view(
-        key.panels + packed_floats(keys, depth, YOKE_PRECISION_FULL), depth, keys, YOKE_PRECISION_FULL);
-    pack_matrix(&key, row_at(head.key, 0), head.key.stride);
-    pack_matrix_transposed(&value, row_at(head.value, 0), head.value.stride);
-    for (int64_t first = 0; first < attention->queries; first += QUERY_BLOCK) {
-        const int64_t rows = smaller(QUERY_BLOCK, attention->queries - first);
-        const int64_t most_seen = keys_seen(attention, first + rows - 1);
-        multiply_corner(state, &key, most_seen, depth, rows, head.query, scores);
-        for (int64_t i = 0; i < rows; i++) {
-            const int64_t seen = keys_seen(attention, first + i);
-            softmax(row_at(scores, i), seen, attention->scale);
-            if (seen < most_seen)
-                memset(row_at(scores, i) + seen, 0, (most_seen - seen) * sizeof(float));
-        }
-        multiply_corner(state, &value, depth, most_seen, rows, scores, head.out);
-        head.query.offset += rows * head.query.stride;
-        head.out.offset += rows * head.out.stride;
-    }
-}
-
 static yoke_status reserve_space(struct station *station, int64_t floats)
 {
     struct cpu_state *state = station->state;
@@ -158,18 +112,16 @@ static yoke_status reserve_space(struct station *station, int64_t floats)
 yoke_status cpu_attend(struct station *station, const struct attention *attention)
 {
     struct cpu_state *state = station->state;
-    const int64_t keys = attention->keys, depth = attention->depth, stride = padded_stride(keys);
-    const bool packed = attention->queries >= MIN_PACKED_QUERIES;
-    YOKE_TRY(reserve_space(station, packed ? QUERY_BLOCK * stride +
-                                                 packed_floats(keys, depth, YOKE_PRECISION_FULL) +
-                                                 packed_floats(depth, keys, YOKE_PRECISION_FULL)
-                                           : attention->queries * stride));
+    const int64_t stride = padded_stride(attention->keys);
+    const bool in_lanes = attention->queries >= MIN_LANE_QUERIES;
+    YOKE_TRY(
+        reserve_space(station, in_lanes ? lane_attention_floats(attention) : attention->queries * stride));
     for (int64_t s = 0; s < attention->samples; s++)
         for (int64_t h = 0; h < attention->heads; h++) {
             const struct head head = {head_rows(attention->query, s, h), head_rows(attention->key, s, h),
                                       head_rows(attention->value, s, h), head_rows(attention->out, s, h)};
-            if (packed)
-                attend_by_products(state, attention, head, stride);
+            if (in_lanes)
+                attend_in_lanes(attention, &head, state->attention_space);
             else
                 attend_directly(attention, &head, state->attention_space, stride);
         }

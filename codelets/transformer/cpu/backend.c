@@ -62,7 +62,7 @@ static yoke_status store_tensor(struct station *station, const struct tensor *te
 static yoke_status multiply(struct station *station, const struct product *product)
 {
     const struct packed_matrix matrix = stored_matrix(station, product->weight);
-    multiply_packed(station->state, &matrix, product, true);
+    multiply_packed(station->state, &matrix, product);
     return YOKE_OK;
 }
 

@@ -69,7 +69,6 @@ struct tile {
 #define packed_floats VARIANT_NAME(packed_floats)
 #define packed_view VARIANT_NAME(packed_view)
 #define pack_matrix VARIANT_NAME(pack_matrix)
-#define pack_matrix_transposed VARIANT_NAME(pack_matrix_transposed)
 #define pack_input_row VARIANT_NAME(pack_input_row)
 #define pack_sparse_row VARIANT_NAME(pack_sparse_row)
 #define pack_narrow_row VARIANT_NAME(pack_narrow_row)
@@ -80,15 +79,14 @@ struct tile {
 #define multiply_sparse_row VARIANT_NAME(multiply_sparse_row)
 #define multiply_tile VARIANT_NAME(multiply_tile)
 #define multiply_packed VARIANT_NAME(multiply_packed)
+#define lane_attention_floats VARIANT_NAME(lane_attention_floats)
+#define attend_in_lanes VARIANT_NAME(attend_in_lanes)
 #define cpu_attend VARIANT_NAME(cpu_attend)
 
 int64_t packed_floats(int64_t outputs, int64_t inputs, yoke_precision precision);
 struct packed_matrix packed_view(float *storage, int64_t outputs, int64_t inputs, yoke_precision precision);
 /* From W[n][k] = values[n * stride + k]. */
 void pack_matrix(const struct packed_matrix *matrix, const float *values, int64_t stride);
-/* From W[n][k] = values[k * stride + n], in full precision and with scales of 1: not for Winograd's product.
- */
-void pack_matrix_transposed(const struct packed_matrix *matrix, const float *values, int64_t stride);
 
 /* One row of a product's input, within a block's range. */
 struct input_row {
@@ -118,9 +116,21 @@ void multiply_sparse_row(const struct input_block *block, int64_t slot, yoke_pre
 void multiply_tile(const struct tile *tile, int rows, bool winograd, float sums[][PANEL_COLUMNS]);
 /* Ignores product->weight. */
 void multiply_packed(struct cpu_state *state, const struct packed_matrix *matrix,
-                     const struct product *product, bool winograd);
+                     const struct product *product);
 
+/* One head of one sample. */
+struct head {
+    struct rows query, key, value, out;
+};
+
+int64_t lane_attention_floats(const struct attention *attention);
+void attend_in_lanes(const struct attention *attention, const struct head *head, float *space);
 yoke_status cpu_attend(struct station *station, const struct attention *attention);
+
+static inline int64_t keys_seen(const struct attention *attention, int64_t query)
+{
+    return attention->causal ? query + 1 : attention->keys;
+}
 
 static inline float *row_at(struct rows rows, int64_t row)
 {

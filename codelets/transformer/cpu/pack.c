@@ -136,20 +136,6 @@ void pack_matrix(const struct packed_matrix *matrix, const float *values, int64_
         matrix->input_scales[k] = 1 / matrix->input_scales[k];
 }
 
-void pack_matrix_transposed(const struct packed_matrix *matrix, const float *values, int64_t stride)
-{
-    for (int64_t n = 0; n < padded(matrix->outputs); n += LANES) {
-        float *panel =
-            matrix->panels + n / PANEL_COLUMNS * PANEL_COLUMNS * matrix->inputs + n % PANEL_COLUMNS;
-        const int64_t count = larger(matrix->outputs - n, 0);
-        for (int64_t k = 0; k < matrix->inputs; k++)
-            store(panel + k * PANEL_COLUMNS, load_up_to(values + k * stride + n, count));
-        store(matrix->output_scales + n, broadcast(1));
-    }
-    for (int64_t k = 0; k < matrix->inputs; k += LANES)
-        store(matrix->input_scales + k, broadcast(1));
-}
-
 /* The sum of values[k] * values[k + 1] over the k that start a whole group of three. */
 static float pair_sum(const float *values, int64_t count)
 {

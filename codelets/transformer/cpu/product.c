@@ -277,7 +277,7 @@ static void fill_block(struct input_block *block, struct block_product *work, in
 }
 
 void multiply_packed(struct cpu_state *state, const struct packed_matrix *matrix,
-                     const struct product *product, bool winograd)
+                     const struct product *product)
 {
     const int per_word = inputs_in_word(matrix->precision);
     const int64_t first_word = product->inputs.first / per_word;
@@ -287,8 +287,7 @@ void multiply_packed(struct cpu_state *state, const struct packed_matrix *matrix
     struct block_product work = {.block = &state->block,
                                  .matrix = matrix,
                                  .product = product,
-                                 .winograd = WINOGRAD && winograd && per_word == 1 &&
-                                             product->rows >= MIN_WINOGRAD_ROWS};
+                                 .winograd = WINOGRAD && per_word == 1 && product->rows >= MIN_WINOGRAD_ROWS};
     work.leading_row = work.winograd || (matrix->precision == YOKE_PRECISION_INT8 && !product->after_relu);
     for (int64_t group = 0; group < product->groups; group++) {
         work.outputs = even_part(product->outputs.count, group, product->groups);
