@@ -2,7 +2,7 @@
 ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -include config.h -I$(srcdir)/include -I$(srcdir) $(STARPU_CFLAGS) $(JANSSON_CFLAGS) \
-	$(HWLOC_CFLAGS) $(IMAGE_CFLAGS) $(MPI_CFLAGS) $(CMOCKA_CFLAGS)
+	$(HWLOC_CFLAGS) $(IMAGE_CFLAGS) $(MPI_CFLAGS) $(ONNX_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=gnu11 -Wall -Wextra $(WERROR) -fvisibility=hidden -pthread
 
 lib_LTLIBRARIES =
@@ -46,6 +46,7 @@ include src/runtime/local.mk
 include src/comm/local.mk
 include src/exchange/local.mk
 include src/infer/local.mk
+include src/infer/onnx/local.mk
 include src/coupler/local.mk
 include src/sparse/local.mk
 include src/train/local.mk

@@ -20,7 +20,7 @@ AM_CONDITIONAL([WITH_LIBRARY], [test "$enable_plugin_only" = no])
 
 YOKE_STARPU
 YOKE_PLUGIN
-have_opencl=no have_cuda=no have_mpi=no have_metis=no
+have_opencl=no have_cuda=no have_mpi=no have_metis=no have_onnx=no
 AS_IF([test "$enable_plugin_only" = no], [
     PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11])
     AC_CHECK_LIB([csv], [csv_parse], [AC_SUBST([CSV_LIBS], [-lcsv])],
@@ -33,11 +33,13 @@ AS_IF([test "$enable_plugin_only" = no], [
     YOKE_METIS
     YOKE_OPENCL
     YOKE_CUDA
+    YOKE_ONNX
 ])
 AM_CONDITIONAL([WITH_OPENCL], [test "$have_opencl" = yes])
 AM_CONDITIONAL([WITH_CUDA], [test "$have_cuda" = yes])
 AM_CONDITIONAL([WITH_MPI], [test "$have_mpi" = yes])
 AM_CONDITIONAL([WITH_METIS], [test "$have_metis" = yes])
+AM_CONDITIONAL([WITH_ONNX], [test "$have_onnx" != no])
 AM_CONDITIONAL([WITH_X86], [test "$host_cpu" = x86_64])
 
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
@@ -54,6 +56,7 @@ Yoke $PACKAGE_VERSION
   CUDA, cuBLAS     $have_cuda
   MPI              $have_mpi
   METIS            $have_metis
+  ONNX Runtime     $have_onnx
   traces (FxT)     $have_fxt
   tests (cmocka)   $have_cmocka
 SUMMARY

@@ -2,29 +2,12 @@
 # Fetches StarPU 1.4 and builds it in the cache, for systems that have none. Needs common.sh.
 
 # Debian 12 packages StarPU 1.3, which cannot load a policy, so the source comes from Debian 13.
-starpu_suite=trixie
 starpu_source=${cache:?}/starpu-source
 
-# Uses a private source list and index, so that the system's apt set-up stays as it is.
 download_starpu_source() {
-    local folder=$1 mirror
-    command -v apt-get >/dev/null ||
-        die "no StarPU 1.4 found: install it, or set YOKE_STARPU_TARBALL to its source tarball"
-    # shellcheck disable=SC2016 # $(REPO_URI) is apt's syntax
-    local query=(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 'Identifier: Packages')
-    [ -n "$("${query[@]}")" ] || logged "$cache/apt.log" as_root apt-get update
-    mirror=$("${query[@]}" | sed -n 1p)
-    [ -n "$mirror" ] ||
-        die "apt knows no Debian mirror: set YOKE_STARPU_TARBALL to StarPU 1.4's source tarball"
-    say "fetching StarPU's source package from Debian $starpu_suite"
-    mkdir -p "$folder/lists/partial"
-    echo "deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $starpu_suite main" \
-        >"$folder/sources.list"
-    local apt=(env -C "$folder" apt-get "-oDir::Etc::SourceList=$folder/sources.list"
-        -oDir::Etc::SourceParts=- "-oDir::State::Lists=$folder/lists"
-        -oDir::Cache::pkgcache= -oDir::Cache::srcpkgcache=)
-    logged "$cache/apt.log" "${apt[@]}" update
-    logged "$cache/apt.log" "${apt[@]}" source starpu
+    say "fetching StarPU's source package from Debian"
+    newer_debian_apt "$1" deb-src source starpu ||
+        die "no StarPU 1.4 and no Debian mirror found: install it, or set YOKE_STARPU_TARBALL to its source tarball"
 }
 
 fetch_starpu_source() {
