@@ -44,6 +44,7 @@ include src/io/local.mk
 include src/mesh/local.mk
 include src/runtime/local.mk
 include src/comm/local.mk
+include src/energy/local.mk
 include src/exchange/local.mk
 include src/infer/local.mk
 include src/infer/onnx/local.mk

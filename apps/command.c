@@ -63,8 +63,20 @@ static yoke_status store_number(const struct command_option *option, const char 
     return YOKE_OK;
 }
 
+static yoke_status append(const struct command_option *option, const char *text)
+{
+    for (int i = 0; i < option->repeats; i++)
+        if (!option->text[i]) {
+            option->text[i] = text;
+            return YOKE_OK;
+        }
+    return YOKE_FAIL(YOKE_ERROR_INPUT, "--%s can be given at most %d times", option->name, option->repeats);
+}
+
 static yoke_status store(const struct command_option *option, const char *text)
 {
+    if (option->repeats)
+        return append(option, text);
     if (option->flag)
         *option->flag = true;
     else if (option->text)
@@ -108,14 +120,23 @@ static yoke_status usage_error(const struct command *command, const char *proble
                      command->operands);
 }
 
+yoke_status parse_operand_list(const struct command *command, int argc, char **argv,
+                               const struct command_option *const *lists, int least, char ***operands)
+{
+    YOKE_TRY(parse_options(command, argc, argv, lists, false));
+    *operands = argv + optind;
+    return argc - optind >= least ? YOKE_OK : usage_error(command, "an argument is missing");
+}
+
 yoke_status parse_arguments(const struct command *command, int argc, char **argv,
                             const struct command_option *const *lists, const char **operands, int count)
 {
-    YOKE_TRY(parse_options(command, argc, argv, lists, false));
-    if (argc - optind != count)
-        return usage_error(command, argc - optind < count ? "an argument is missing" : "too many arguments");
+    char **given;
+    YOKE_TRY(parse_operand_list(command, argc, argv, lists, count, &given));
+    if (given[count])
+        return usage_error(command, "too many arguments");
     for (int i = 0; i < count; i++)
-        operands[i] = argv[optind + i];
+        operands[i] = given[i];
     return YOKE_OK;
 }
 

@@ -28,11 +28,16 @@ struct command_option {
     int64_t *integer;
     double *real;
     double min, max; /* of a number; both 0: any finite value */
+    int repeats;     /* not 0: `text` is a list, at first of NULLs, that takes up to this many values */
 };
 
 /* Stores the options of `lists`, which ends with NULL, and the `count` operands. Exits after --help. */
 yoke_status parse_arguments(const struct command *command, int argc, char **argv,
                             const struct command_option *const *lists, const char **operands, int count);
+
+/* The same for at least `least` operands, whose list ends with NULL. */
+yoke_status parse_operand_list(const struct command *command, int argc, char **argv,
+                               const struct command_option *const *lists, int least, char ***operands);
 
 /* For a command that runs another: options end at the first operand, and `rest` points to it. */
 yoke_status parse_leading_options(const struct command *command, int argc, char **argv,

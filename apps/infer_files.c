@@ -63,7 +63,20 @@ static yoke_status match_files(const struct side *side, const char *const *words
 yoke_status match_output_files(const yoke_model *model, const char *const *words, const char **paths)
 {
     const yoke_signature *signature = yoke_model_get_signature(model);
+    while (signature->output_count == 1 && words[0] && words[1]) /* as with any option, the last counts */
+        words++;
     return match_files(&(struct side){"output", signature->outputs, signature->output_count}, words, paths);
+}
+
+static yoke_status check_frames(const char *path, const yoke_shape *shape, const yoke_model_sizes *sizes)
+{
+    if (shape->rank == 3 && shape->size[2] == sizes->features && shape->size[1] >= 1 &&
+        shape->size[1] <= sizes->positions)
+        return YOKE_OK;
+    return YOKE_FAIL(YOKE_ERROR_INPUT,
+                     "%s has the shape %s, but the model takes [samples, frames, %" PRId64
+                     "], with 1 to %" PRId64 " frames",
+                     path, yoke_shape_format(shape).text, sizes->features, sizes->positions);
 }
 
 static yoke_status check_shape(const char *path, const yoke_shape *shape, const yoke_port *port)
@@ -83,7 +96,8 @@ static yoke_status check_shape(const char *path, const yoke_shape *shape, const 
     return YOKE_FAIL(YOKE_ERROR_INPUT, "%s]", yoke_error_message());
 }
 
-static yoke_status count_samples(const struct side *side, struct model_arrays *arrays)
+static yoke_status count_samples(const struct side *side, const yoke_model_sizes *transformer,
+                                 struct model_arrays *arrays)
 {
     for (int port = 0; port < side->count; port++) {
         const char *path = arrays->input_paths[port];
@@ -93,7 +107,8 @@ static yoke_status count_samples(const struct side *side, struct model_arrays *a
         }
         yoke_shape shape;
         YOKE_TRY(yoke_array_read_shape(path, side->ports[port].type, &shape));
-        YOKE_TRY(check_shape(path, &shape, &side->ports[port]));
+        YOKE_TRY(transformer ? check_frames(path, &shape, transformer)
+                             : check_shape(path, &shape, &side->ports[port]));
         if (port > 0 && shape.size[0] != arrays->samples)
             return YOKE_FAIL(YOKE_ERROR_INPUT, "%s has %" PRId64 " samples, but %s has %" PRId64, path,
                              shape.size[0], arrays->input_paths[0], arrays->samples);
@@ -108,7 +123,7 @@ yoke_status read_model_inputs(const yoke_runtime *runtime, const yoke_model *mod
     const yoke_signature *signature = yoke_model_get_signature(model);
     const struct side side = {"input", signature->inputs, signature->input_count};
     YOKE_TRY(match_files(&side, words, arrays->input_paths));
-    YOKE_TRY(count_samples(&side, arrays));
+    YOKE_TRY(count_samples(&side, yoke_model_get_sizes(model), arrays));
     int ranks;
     const int rank = yoke_runtime_rank(runtime, &ranks);
     const int64_t even = arrays->samples / ranks, extra = arrays->samples % ranks;

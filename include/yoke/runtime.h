@@ -52,6 +52,8 @@ YOKE_API int yoke_runtime_rank(const yoke_runtime *runtime, int *ranks);
 YOKE_API yoke_status yoke_runtime_agree(yoke_runtime *runtime, yoke_status status);
 /* All ranks call this, and get rank 0's values. */
 YOKE_API yoke_status yoke_runtime_broadcast(yoke_runtime *runtime, double *values, int count);
+/* All ranks call this, and get the sums of their values. */
+YOKE_API yoke_status yoke_runtime_sum(yoke_runtime *runtime, double *values, int count);
 
 /* The program's own tasks run between these two, which nest. The outermost end waits for them. */
 YOKE_API yoke_status yoke_runtime_begin(yoke_runtime *runtime);

@@ -4,6 +4,7 @@
 
 #include <yoke/coupler.h>
 #include <yoke/custom.h>
+#include <yoke/energy.h>
 #include <yoke/exchange.h>
 #include <yoke/fusion.h>
 #include <yoke/image.h>

@@ -42,7 +42,8 @@ yoke_status yoke_meter_create(yoke_runtime *runtime, yoke_meter **meter)
         struct pci_address *address = &gpus.addresses[gpus.count++];
         struct pci_place place;
         if (find_place(workers[i].device, runtime_worker_id(runtime, i), &place))
-            snprintf(address->text, sizeof address->text, "%04x:%02x:%02x.%x", place.domain, place.bus, place.device, place.function & 7);
+            snprintf(address->text, sizeof address->text, "%04x:%02x:%02x.%x", place.domain, place.bus,
+                     place.device, place.function & 7);
     }
     return meter_create(runtime_comm(runtime), &gpus, meter);
 }

@@ -8,7 +8,8 @@
 #include <string.h>
 #include <time.h>
 
-/* RAPL's counters advance every millisecond, and NVML's as seldom as every 100. Each reading may be that stale. */
+/* RAPL's counters advance every millisecond, and NVML's as seldom as every 100. Each reading may be that
+ * stale. */
 static const double shortest_seconds[YOKE_ENERGY_PARTS] = {0.02, 0.02, 1};
 
 struct yoke_meter {
@@ -53,7 +54,9 @@ yoke_status meter_create(struct comm *comm, const struct gpu_list *gpus, yoke_me
     struct gpu_list *all = calloc(comm->node_size, sizeof *all);
     if (meter)
         meter->comm = comm;
-    const yoke_status status = comm_finish(comm, meter && all ? open_counters(meter, gpus, all) : YOKE_FAIL(YOKE_ERROR_SYSTEM, "no memory for an energy meter"));
+    const yoke_status status =
+        comm_finish(comm, meter && all ? open_counters(meter, gpus, all)
+                                       : YOKE_FAIL(YOKE_ERROR_SYSTEM, "no memory for an energy meter"));
     free(all);
     *created = status == YOKE_OK ? meter : NULL;
     if (status != YOKE_OK)
@@ -70,8 +73,8 @@ void yoke_meter_destroy(yoke_meter *meter)
     free(meter);
 }
 
-/* The ranks meet before a counter is read, so that no rank's earlier work counts, and after, so that all of its
- * later work does. */
+/* The ranks meet before a counter is read, so that no rank's earlier work counts, and after, so that all of
+ * its later work does. */
 yoke_status yoke_meter_start(yoke_meter *meter)
 {
     YOKE_TRY(comm_finish(meter->comm, YOKE_OK));
@@ -86,14 +89,16 @@ yoke_status yoke_meter_start(yoke_meter *meter)
 /* Each is summed over the ranks, by part. */
 struct tally {
     double joules[YOKE_ENERGY_PARTS];
-    double readers[YOKE_ENERGY_PARTS], stopped[YOKE_ENERGY_PARTS]; /* ranks; those whose counters stood still */
+    double readers[YOKE_ENERGY_PARTS],
+        stopped[YOKE_ENERGY_PARTS]; /* ranks; those whose counters stood still */
 };
 
 static void add_reading(struct tally *tally, yoke_energy_part part, double joules)
 {
     tally->joules[part] = joules;
     tally->readers[part] = 1;
-    tally->stopped[part] = islessequal(joules, 0); /* as in many virtual machines, or after a driver's restart */
+    tally->stopped[part] =
+        islessequal(joules, 0); /* as in many virtual machines, or after a driver's restart */
 }
 
 static yoke_status read_job(yoke_meter *meter, yoke_energy *energy)

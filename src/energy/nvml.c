@@ -11,7 +11,8 @@ void nvml_open(const struct gpu_list *gpus, struct nvml *nvml)
     if (gpus->count == 0 || !(nvml->library = dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL)))
         return;
     int (*start)(void) = dlsym(nvml->library, "nvmlInit_v2");
-    int (*find)(const char *address, void **device) = dlsym(nvml->library, "nvmlDeviceGetHandleByPciBusId_v2");
+    int (*find)(const char *address, void **device) =
+        dlsym(nvml->library, "nvmlDeviceGetHandleByPciBusId_v2");
     nvml->read_millijoules = dlsym(nvml->library, "nvmlDeviceGetTotalEnergyConsumption");
     if (!start || !find || !nvml->read_millijoules || start() != 0)
         return;

@@ -1,4 +1,5 @@
-/* The energy counters of NVIDIA GPUs, through the driver's management library, which is loaded only for them. */
+/* The energy counters of NVIDIA GPUs, through the driver's management library, which is loaded only for them.
+ */
 #ifndef YOKE_SRC_ENERGY_NVML_H
 #define YOKE_SRC_ENERGY_NVML_H
 

@@ -92,10 +92,12 @@ static yoke_status start_watcher(struct rapl *rapl)
     const int error = pthread_create(&rapl->watcher, NULL, watch, rapl);
     pthread_sigmask(SIG_SETMASK, &host, NULL);
     rapl->has_watcher = error == 0;
-    return error ? YOKE_FAIL(YOKE_ERROR_SYSTEM, "cannot start the energy meter's thread: %s", strerror(error)) : YOKE_OK;
+    return error ? YOKE_FAIL(YOKE_ERROR_SYSTEM, "cannot start the energy meter's thread: %s", strerror(error))
+                 : YOKE_OK;
 }
 
-/* "core" and "uncore" lie inside a package, and "psys" round everything. DRAM is apart, though listed inside. */
+/* "core" and "uncore" lie inside a package, and "psys" round everything. DRAM is apart, though listed inside.
+ */
 static bool find_part(const char *folder, yoke_energy_part *part)
 {
     char name[32];
@@ -109,7 +111,9 @@ yoke_status rapl_open(struct rapl **opened)
     struct rapl *rapl = *opened = malloc(sizeof *rapl);
     if (!rapl)
         return YOKE_FAIL(YOKE_ERROR_SYSTEM, "no memory for an energy meter");
-    *rapl = (struct rapl){.period_microseconds = 60000000, .lock = PTHREAD_MUTEX_INITIALIZER, .closing = PTHREAD_COND_INITIALIZER};
+    *rapl = (struct rapl){.period_microseconds = 60000000,
+                          .lock = PTHREAD_MUTEX_INITIALIZER,
+                          .closing = PTHREAD_COND_INITIALIZER};
     /* AMD's zones have this name too. Those named intel-rapl-mmio are the same packages again. */
     const char *root = getenv("YOKE_POWERCAP");
     char pattern[PATH_MAX];

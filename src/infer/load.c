@@ -1,5 +1,6 @@
 /* Loads a model from a file, with the reader that its name calls for. */
 #include "model.h"
+#include "onnx.h"
 #include "transformer/builtin.h"
 
 #include "schedulers/hash.h"
@@ -31,7 +32,12 @@ static yoke_status load(yoke_model *model, const void *source)
         status = take_fingerprint(&input, &model->fingerprint);
     input_close(&input);
     YOKE_TRY(status);
-    return builtin_load(model, path);
+    const char *extension = strrchr(path, '.');
+    if (!extension || strcasecmp(extension, ".onnx") != 0)
+        return builtin_load(model, path);
+    yoke_model_definition definition;
+    YOKE_TRY(onnx_define(model->runtime, path, &model->options, &definition, &model->report));
+    return model_adopt(model, &definition);
 }
 
 yoke_status yoke_model_load(yoke_runtime *runtime, const char *path, const yoke_model_options *options,

@@ -83,7 +83,7 @@ static const char *describe_mistake(const char *head)
         return "a safetensors model; check the order of the arguments";
     /* Protobuf: field 1, a small IR version, then the tag of the producer's name or of the graph. */
     if (head[0] == 0x08 && head[1] > 0 && head[1] < 32 && (head[2] == 0x12 || head[2] == 0x3a))
-        return "an ONNX model; convert the PyTorch checkpoint that it came from with yoke-export";
+        return "an ONNX model, which 'yoke infer' runs if its name ends in .onnx";
     return NULL;
 }
 

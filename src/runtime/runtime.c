@@ -253,6 +253,11 @@ yoke_status yoke_runtime_broadcast(yoke_runtime *runtime, double *values, int co
 {
     for (int i = 0; i < count && runtime->comm.rank != 0; i++)
         values[i] = 0;
+    return yoke_runtime_sum(runtime, values, count);
+}
+
+yoke_status yoke_runtime_sum(yoke_runtime *runtime, double *values, int count)
+{
     return comm_finish(&runtime->comm, comm_reduce(&runtime->comm, values, count, YOKE_SUM));
 }
 

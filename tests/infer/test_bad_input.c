@@ -160,7 +160,7 @@ static void an_input_of_the_wrong_shape_is_refused(void **state)
         refused(2, "odd.safetensors wrong.npy", "wrong.npy", yoke_shape_format(&shapes[i]).text,
                 "[samples, frames, 5]", "1 to 64");
     }
-    refused(2, "in.npy odd.safetensors", "odd.safetensors");
+    refused(2, "in.npy odd.safetensors", "in.npy", "order of the arguments");
 }
 
 static void an_output_that_cannot_be_written_is_refused(void **state)

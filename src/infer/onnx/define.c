@@ -37,8 +37,6 @@ static yoke_status about(const struct onnx_model *model, yoke_status status)
  * then a batch is worth as many bytes as they are. */
 static int64_t core_batch_bytes(int64_t weight_bytes)
 {
-    if (getenv("ONNX_KB"))
-        return atoi(getenv("ONNX_KB")) << 10;
     const int64_t cache_bytes = MAX(sysconf(_SC_LEVEL2_CACHE_SIZE), 512 << 10);
     return MAX(cache_bytes / 2, MIN(weight_bytes, CORE_MOST_BYTES));
 }
