@@ -7,6 +7,7 @@
 extern const struct command infer_command;
 extern const struct command info_command;
 extern const struct command model_command;
+extern const struct command precision_command;
 extern const struct command solve_command;
 extern const struct command spmv_command;
 extern const struct command mesh_command;
@@ -19,10 +20,9 @@ extern const struct command heat_train_command;
 extern const struct command heat_predict_command;
 
 static const struct command *const commands[] = {
-    &infer_command,        &model_command, &solve_command,         &spmv_command,
-    &mesh_command,         &flow_command,  &heat_generate_command, &heat_train_command,
-    &heat_predict_command, &run_command,   &trace_command,         &fuse_command,
-    &info_command,         NULL,
+    &infer_command, &model_command, &precision_command,     &solve_command,      &spmv_command,
+    &mesh_command,  &flow_command,  &heat_generate_command, &heat_train_command, &heat_predict_command,
+    &run_command,   &trace_command, &fuse_command,          &info_command,       NULL,
 };
 
 /* What follows `group` in a name of two words, such as "heat train"; else NULL. */

@@ -1,6 +1,7 @@
 """Times `yoke infer` beside PyTorch and ONNX Runtime on the same cores, in turns, and checks the answers."""
 
 import argparse
+import copy
 import os
 import statistics
 import time
@@ -15,13 +16,17 @@ from common import Case, processor, relative_error, yoke
 Peer = Callable[[np.ndarray], np.ndarray]
 LOOP, ONCE, ONNX = "PyTorch, authors' loop", "PyTorch, encoding once", "ONNX Runtime"
 SECONDS_A_TURN = 1.0
-TOLERANCE = 1e-4
+TOLERANCE, LOW_TOLERANCE = 1e-4, 2e-2
 
 
-def torch_peer(forecast: torch.nn.Module, device: str) -> Peer:
+def torch_peer(forecast: torch.nn.Module, device: str, precision: str = "full") -> Peer:
+    dtype = torch.bfloat16 if precision == "bfloat16" else torch.float32
+    forecast = forecast if dtype == torch.float32 else copy.deepcopy(forecast).to(dtype)
+
     def run(inputs: np.ndarray) -> np.ndarray:
+        torch.set_float32_matmul_precision("high" if precision == "tf32" else "highest")
         with torch.inference_mode():
-            return forecast(torch.from_numpy(inputs).to(device)).cpu().numpy()
+            return forecast(torch.from_numpy(inputs).to(device).to(dtype)).float().cpu().numpy()
 
     return run
 
@@ -29,7 +34,7 @@ def torch_peer(forecast: torch.nn.Module, device: str) -> Peer:
 def onnx_peer(forecast: torch.nn.Module, case: Case, cores: int) -> Peer:
     import onnxruntime  # a GPU node need not have it
 
-    print(f"ONNX Runtime {onnxruntime.__version__}")
+    print(f"ONNX Runtime {onnxruntime.__version__}\n")
     path = case.path(".onnx")
     if not path.exists():
         example = (torch.from_numpy(case.inputs(3)),)
@@ -99,6 +104,52 @@ def print_hybrid(case: Case, gpu_rates: dict[int, float]) -> None:
         )
 
 
+def time_precisions(case: Case, inputs: np.ndarray, device: str, repeat: int) -> dict[str, float]:
+    """Seconds a call, at each precision that the device offers."""
+    np.save(case.path(".in.npy"), inputs)
+    options = ["--steps", case.steps, "--devices", device, "--repeat", repeat]
+    rows = yoke("precision", case.model(), case.path(".in.npy"), *options)["results"]
+    return {row["precision"]: row["seconds"] for row in rows}
+
+
+def compare_precisions(case: Case, peers: dict[str, Peer], samples: int, turns: int, device: str) -> None:
+    """`peers` has one for each precision. The errors are against the one for full precision."""
+    inputs = case.inputs(samples)
+    expected = peers["full"](inputs)
+    ours, theirs = [], []
+    for _ in range(turns):
+        peer_seconds = {peer: time_peer(peer, inputs) for peer in dict.fromkeys(peers.values())}
+        theirs.append({precision: peer_seconds[peer] for precision, peer in peers.items()})
+        repeat = min(max(5, int(SECONDS_A_TURN / theirs[-1]["full"])), 1000)
+        ours.append(time_precisions(case, inputs, device, repeat))
+    rates = {name: samples / statistics.median(turn[name] for turn in ours) for name in peers}
+    for precision, rate in rates.items():
+        peer_rate = samples / statistics.median(turn[precision] for turn in theirs)
+        actual, _ = case.forecast(inputs, "--devices", device, "--precision", precision)
+        error = relative_error(actual, expected)
+        print(
+            f"| {samples} | {precision} | {rate:.1f} | {rate / rates['full']:.2f} | {peer_rate:.1f} | "
+            f"{rate / peer_rate:.2f} | {error:.1e} |",
+            flush=True,
+        )
+        if not error < (TOLERANCE if precision == "full" else LOW_TOLERANCE):
+            raise SystemExit(f"in {precision}, Yoke is off by {error:.1e}")
+
+
+def print_precisions(case: Case, cores: int, sample_counts: list[int], turns: int, device: str) -> None:
+    offered = list(time_precisions(case, case.inputs(1), device, 1))
+    once = tbl_transformer.Forecast(tbl_transformer.load(case.model()).to(device), case.steps, encode_once=True)
+    if device == "cpu":
+        name, peers = f"{ONNX}, float32", dict.fromkeys(offered, onnx_peer(once, case, cores))
+    else:
+        name = f"{ONCE}, same precision"
+        peers = {precision: torch_peer(once, device, precision) for precision in offered}
+    print(f"| Samples | Precision | Yoke | × full | {name} | × the peer | Worst sample's error |")
+    print("|--:|---" + "|--:" * 5 + "|")
+    for samples in sample_counts:
+        compare_precisions(case, peers, samples, turns, device)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="bench/run infer", description=__doc__)
     for field in fields(Case):
@@ -106,14 +157,18 @@ def main() -> None:
     parser.add_argument("--samples", type=int, nargs="+", default=[1, 16, 256])
     parser.add_argument("--turns", type=int, default=5)
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    parser.add_argument("--precisions", action="store_true", help="time the lower precisions instead")
     arguments = parser.parse_args()
     case = Case(**{field.name: getattr(arguments, field.name) for field in fields(Case)})
 
     # One thread a core, as Yoke has; PEER_THREADS tries another number.
     cores = int(os.environ.get("PEER_THREADS", len(yoke("info", "--devices", "cpu")["workers"])))
-    peers = make_peers(case, cores, arguments.device)
     print(f"{case}\n{processor()}, {cores} cores; PyTorch {torch.__version__}", end="")
     print(f"; samples/s, median of {arguments.turns} turns\n")
+    if arguments.precisions:
+        print_precisions(case, cores, arguments.samples, arguments.turns, arguments.device)
+        return
+    peers = make_peers(case, cores, arguments.device)
     print("| Samples | Yoke |", " | ".join(peers), "| × the loop | × the best peer |")
     print("|--:" * (len(peers) + 4) + "|")
     our_rates = {}

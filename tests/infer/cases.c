@@ -33,6 +33,17 @@ static void silence_hidden_units(yoke_tensor_entry *entry, float *values)
         values[i] -= 0.625F;
 }
 
+/* Hidden unit i is scaled up by linear1 and down by linear2, which leaves a ReLU network as it was. */
+void unbalance_hidden_units(yoke_tensor_entry *entry, float *values)
+{
+    const int64_t count = yoke_shape_count(&entry->shape), hidden = 1100;
+    for (int64_t i = 0; i < count; i++)
+        if (strstr(entry->name, "linear1"))
+            values[i] = ldexpf(values[i], i / (count / hidden) * 7 % 41 - 20);
+        else if (strstr(entry->name, "linear2.weight"))
+            values[i] = ldexpf(values[i], 20 - i % hidden * 7 % 41);
+}
+
 static struct test_case cases[] = {
     {"odd", "odd.safetensors", &odd, .frames = 7},
     {"one_frame", "odd.safetensors", &odd, .frames = 1},
@@ -119,8 +130,7 @@ static int64_t forecast_floats(const struct test_case *test)
     return test->steps * test->expected.shape.size[2];
 }
 
-/* In the relative L2 norm. */
-static double sample_error(const struct test_case *test, const float *output, int64_t sample)
+double sample_error(const struct test_case *test, const float *output, int64_t sample)
 {
     const float *expected = test->expected.data;
     double error = 0, size = 0;

@@ -27,10 +27,14 @@ const struct test_case *find_case(const char *name);
 yoke_runtime *start_runtime(const char *devices, const char *scheduler, int cores);
 yoke_model *load_model(yoke_runtime *runtime, const char *path, const yoke_model_options *options);
 
+/* In the relative L2 norm. */
+double sample_error(const struct test_case *test, const float *output, int64_t sample);
 void check_output(const struct test_case *test, const float *output, int64_t samples);
 /* Forecasts the first `samples`, and checks each of them, the report, and that nothing else was written. */
 const yoke_model_report *check_forecast(yoke_model *model, const struct test_case *test, int64_t samples);
 
+/* Of the "wide" model, over 12 orders of magnitude, without changing its answers. */
+tensor_edit unbalance_hidden_units;
 /* Copies a checkpoint, with these metadata, passing each tensor through `edit`. */
 void copy_model(const char *from, const char *to, const char *const *metadata, tensor_edit *edit);
 

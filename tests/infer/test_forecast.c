@@ -132,17 +132,6 @@ static void each_cpu_kernel_matches_pytorch(void **state)
     check_cases(variants);
 }
 
-/* Hidden unit i is scaled up by linear1 and down by linear2, which leaves a ReLU network as it was. */
-static void unbalance_hidden_units(yoke_tensor_entry *entry, float *values)
-{
-    const int64_t count = yoke_shape_count(&entry->shape), hidden = 1100;
-    for (int64_t i = 0; i < count; i++)
-        if (strstr(entry->name, "linear1"))
-            values[i] = ldexpf(values[i], i / (count / hidden) * 7 % 41 - 20);
-        else if (strstr(entry->name, "linear2.weight"))
-            values[i] = ldexpf(values[i], 20 - i % hidden * 7 % 41);
-}
-
 /* Winograd's inner product would lose every digit here, but for the scaling of rows and columns. */
 static void weights_of_very_different_sizes_lose_no_accuracy(void **state)
 {
