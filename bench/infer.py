@@ -138,7 +138,9 @@ def compare_precisions(case: Case, peers: dict[str, Peer], samples: int, turns: 
 
 def print_precisions(case: Case, cores: int, sample_counts: list[int], turns: int, device: str) -> None:
     offered = list(time_precisions(case, case.inputs(1), device, 1))
-    once = tbl_transformer.Forecast(tbl_transformer.load(case.model()).to(device), case.steps, encode_once=True)
+    once = tbl_transformer.Forecast(
+        tbl_transformer.load(case.model()).to(device), case.steps, encode_once=True
+    )
     if device == "cpu":
         name, peers = f"{ONNX}, float32", dict.fromkeys(offered, onnx_peer(once, case, cores))
     else:

@@ -67,7 +67,9 @@ class TblTransformer(nn.Module):
         if self.has_decoder:
             self.dec_inp = nn.Linear(features, width)
             activation = metadata.get("decoder_activation", activation)
-            self.decoder = nn.TransformerDecoder(*stack_arguments("decoder", nn.TransformerDecoderLayer, activation))
+            self.decoder = nn.TransformerDecoder(
+                *stack_arguments("decoder", nn.TransformerDecoderLayer, activation)
+            )
         self.load_state_dict(weights)
         self.eval()
 

@@ -70,7 +70,9 @@ def parse_arguments() -> argparse.Namespace:
     traits.add_argument("--last-epsilon", type=float, metavar="E", help="if the stacks' last norms' differs")
     traits.add_argument("--mask", choices=("none", "causal"), help="the encoder's; needed without a decoder")
     traits.add_argument(
-        "--defaults", action="store_true", help="the layers have PyTorch's defaults for the rest: post, relu, 1e-5"
+        "--defaults",
+        action="store_true",
+        help="the layers have PyTorch's defaults for the rest: post, relu, 1e-5",
     )
     arguments = parser.parse_args()
     if arguments.heads is not None and arguments.heads < 1:

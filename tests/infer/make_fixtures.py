@@ -36,7 +36,12 @@ CASES = {
     "post_norm_bare": (f"{ODD} --no-last-norm --activation gelu-tanh --epsilon 0.01", 9, 7, 3),
     "encoder": (f"{ENCODER} --layers 2", 5, 6, 4),
     "encoder_one_frame": (f"{ENCODER} --layers 2", 3, 1, 3),
-    "encoder_causal": (f"{ENCODER} --layers 3 --causal --norm-first --activation gelu --no-last-norm", 3, 130, 2),
+    "encoder_causal": (
+        f"{ENCODER} --layers 3 --causal --norm-first --activation gelu --no-last-norm",
+        3,
+        130,
+        2,
+    ),
 }
 
 

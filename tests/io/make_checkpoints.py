@@ -28,7 +28,6 @@ layer.weight.data = weight
 torch.save(layer, "module.pt")
 
 
-
 def encoder(**options):
     layer = torch.nn.TransformerEncoderLayer(6, 3, 4, **options)
     return torch.nn.ModuleDict({"encoder": torch.nn.TransformerEncoder(layer, 2, torch.nn.LayerNorm(6))})
