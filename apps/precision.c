@@ -10,7 +10,7 @@
 
 struct job {
     struct run_settings settings;
-    const char *model_path, *input_words[YOKE_MAX_PORTS + 1];
+    const char *model_path, *input_words[2];
     int64_t steps, heads, repeat;
     json_t *rows;
 };

@@ -16,7 +16,7 @@
 #else
 #define NARROW 0
 #define PROCESSOR_HAS(feature) false
-#define ADD_PRODUCTS(name, sums, a, b) __builtin_unreachable()
+#define ADD_PRODUCTS(name, sums, a, b) ((void)(name), (void)(a), (void)(b), __builtin_unreachable())
 #endif
 
 /* Calls an inline function with the precision as a constant, so that each gets code of its own. */
@@ -71,7 +71,7 @@ INLINE vector add_products(yoke_precision precision, vector sums, const float *i
         return sums + broadcast(*input_word) * weights;
     int32_t word;
     memcpy(&word, input_word, sizeof word);
-    const vector_bits inputs __attribute__((unused)) = word + (vector_bits){0};
+    const vector_bits inputs = word + (vector_bits){0};
     if (precision == YOKE_PRECISION_INT8)
         ADD_PRODUCTS("vpdpbusd", sums, inputs, weights);
     else
