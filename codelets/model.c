@@ -13,7 +13,8 @@ static yoke_status finish_queue(const yoke_place *place)
 #if YOKE_WITH_OPENCL
     const cl_int error = place->device == YOKE_OPENCL ? clFinish(place->queue) : CL_SUCCESS;
     if (error != CL_SUCCESS)
-        return YOKE_FAIL(YOKE_ERROR_SYSTEM, "a model failed on OpenCL: %s", starpu_opencl_error_string(error));
+        return YOKE_FAIL(YOKE_ERROR_SYSTEM, "a model failed on OpenCL: %s",
+                         starpu_opencl_error_string(error));
 #endif
     (void)place; /* StarPU waits for CUDA's stream */
     return YOKE_OK;
@@ -28,8 +29,9 @@ void model_run_chunk(struct model_call *call, const yoke_place *place, int64_t s
     const int inputs = signature->input_count;
     yoke_array arrays[2 * YOKE_MAX_PORTS];
     for (int port = 0; port < inputs + signature->output_count; port++)
-        arrays[port] = chunk_array(port < inputs ? &signature->inputs[port] : &signature->outputs[port - inputs],
-                                   &call->shapes[port], samples, data[port]);
+        arrays[port] =
+            chunk_array(port < inputs ? &signature->inputs[port] : &signature->outputs[port - inputs],
+                        &call->shapes[port], samples, data[port]);
     const yoke_batch batch = {*place, samples, arrays, arrays + inputs};
     const double started_at = starpu_timing_now();
     failure_record(&call->failure, definition->run[place->device](definition->context, &batch));

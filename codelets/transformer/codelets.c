@@ -47,7 +47,8 @@ static void stage_part(void *buffers[], void *argument)
     if (call->failure.status != YOKE_OK)
         return;
     const yoke_place *place = &call->places[starpu_worker_get_id()];
-    failure_record(&call->failure, stage_run(&task.stations[place->worker], task.pass, &task.stage, task.part));
+    failure_record(&call->failure,
+                   stage_run(&task.stations[place->worker], task.pass, &task.stage, task.part));
     if (task.is_last)
         call->chunk_done(call, place, task.pass->samples, NAN);
 }

@@ -96,12 +96,14 @@ yoke_status yoke_model_forecast(yoke_model *model, const float *input, int64_t s
 {
     const yoke_signature *signature = &model->definition.signature;
     const yoke_shape *sample = &signature->inputs->sample;
-    if (signature->input_count != 1 || signature->output_count != 1 || sample->rank != 2 || sample->size[1] < 1)
+    if (signature->input_count != 1 || signature->output_count != 1 || sample->rank != 2 ||
+        sample->size[1] < 1)
         return comm_finish(model->comm,
                            YOKE_FAIL(YOKE_ERROR_INPUT,
                                      "%s does not take just [samples, frames, features]: use yoke_model_run",
                                      model->definition.name));
-    return yoke_model_run(model, &(yoke_array){{3, {samples, frames, sample->size[1]}}, YOKE_FLOAT32, (void *)input},
+    return yoke_model_run(model,
+                          &(yoke_array){{3, {samples, frames, sample->size[1]}}, YOKE_FLOAT32, (void *)input},
                           &(yoke_array){{3, {samples, steps, sample->size[1]}}, YOKE_FLOAT32, output});
 }
 

@@ -1,4 +1,5 @@
-/* What a job asks of one rank's devices. Real ranks answer with StarPU's tasks, simulated ones with a clock. */
+/* What a job asks of one rank's devices. Real ranks answer with StarPU's tasks, simulated ones with a clock.
+ */
 #ifndef YOKE_SRC_INFER_ENGINE_H
 #define YOKE_SRC_INFER_ENGINE_H
 
@@ -21,8 +22,8 @@ static inline char *sample_at(const struct samples *samples, int port, int64_t s
 
 static inline int64_t bytes_of_a_sample(const struct samples *samples)
 {
-    int64_t bytes = 0;
-    for (int port = 0; port < samples->port_count; port++)
+    int64_t bytes = samples->sample_bytes[0];
+    for (int port = 1; port < samples->port_count; port++)
         bytes += samples->sample_bytes[port];
     return bytes;
 }

@@ -9,7 +9,8 @@
 static const int pilot_divisors[] = {256, 32};
 enum { PILOTS = sizeof pilot_divisors / sizeof *pilot_divisors, PILOT_SAMPLES_A_RANK = 32, CACHE_LINE = 64 };
 
-/* A rank that gets nothing halves its price after this many times a sample's time, in case it was slow only for a while. */
+/* A rank that gets nothing halves its price after this many times a sample's time, in case it was slow only
+ * for a while. */
 static const double retry_patience = 100;
 
 static yoke_status allocate_tables(struct job *job)
@@ -51,7 +52,7 @@ static yoke_status check_alpha(const struct job *job)
 yoke_status job_create(struct job *job, struct comm *comm, struct engine *engine, struct member self,
                        double alpha)
 {
-    *job = (struct job){comm, engine, alpha, .courier = {comm, comm_make_tag(comm)}};
+    *job = (struct job){comm, engine, alpha, .courier = {comm, .tag = comm_make_tag(comm)}};
     YOKE_TRY(allocate_tables(job));
     self.node = comm->node_leader;
     YOKE_TRY(comm_gather(comm, &self, sizeof self, job->members));
@@ -70,9 +71,8 @@ yoke_status job_create(struct job *job, struct comm *comm, struct engine *engine
 void job_destroy(struct job *job)
 {
     workgroups_destroy(&job->groups);
-    void *const tables[] = {job->members,        job->offers,         job->surplus,
-                            job->moves,          job->inbox,          job->sharing.devices,
-                            job->sharing.shares, job->sharing.cpu_shares};
+    void *const tables[] = {job->members, job->offers,          job->surplus,        job->moves,
+                            job->inbox,   job->sharing.devices, job->sharing.shares, job->sharing.cpu_shares};
     for (size_t i = 0; i < sizeof tables / sizeof *tables; i++)
         free(tables[i]);
 }
@@ -86,13 +86,14 @@ static yoke_status swap_offers(struct job *job, int64_t samples, uint64_t shapes
     }
     struct offer offer = {samples, .shapes = shapes};
     if (cost_is_known(&job->cost))
-        offer = (struct offer){samples, cost_fixed_seconds(&job->cost), cost_item_seconds(&job->cost), shapes};
+        offer =
+            (struct offer){samples, cost_fixed_seconds(&job->cost), cost_item_seconds(&job->cost), shapes};
     YOKE_TRY(comm_gather(job->comm, &offer, sizeof offer, job->offers));
     for (int rank = 1; rank < job->comm->size; rank++)
         if (job->offers[rank].shapes != job->offers[0].shapes)
-            return YOKE_FAIL(YOKE_ERROR_INPUT,
-                             "rank %d's samples have another shape than rank 0's: only their number may differ",
-                             rank);
+            return YOKE_FAIL(
+                YOKE_ERROR_INPUT,
+                "rank %d's samples have another shape than rank 0's: only their number may differ", rank);
     return YOKE_OK;
 }
 

@@ -58,12 +58,14 @@ static yoke_status check_same(struct comm *comm, uint64_t value, const char *oth
 /* Otherwise a sample's result would depend on the rank that computed it. */
 static yoke_status check_ranks_agree(const yoke_model *model)
 {
-    uint64_t hash = hash_bytes(model->fingerprint, &model->job.alpha, sizeof model->job.alpha);
+    uint64_t hash = hash_word(model->fingerprint,
+                              model->options.fix_alpha ? llround(ldexp(model->options.alpha, 53)) : -1);
     hash = hash_word(hash_word(hash, model->options.precision), model->options.heads);
     for (int port = 0; port < port_count(model); port++)
         hash = hash_word(hash_word(hash, model->ports[port].type), model->ports[port].sample.rank);
     return check_same(model->comm, hash_word(hash, model->definition.signature.input_count),
-                      "the ranks have different models or options, so they cannot share samples: give all the same, or set `local`");
+                      "the ranks have different models or options, so they cannot share samples: give all "
+                      "the same, or set `local`");
 }
 
 static yoke_status join_job(yoke_model *model)

@@ -17,8 +17,8 @@ struct yoke_model {
     const struct teamwork *teamwork; /* NULL: cores never share a chunk */
     yoke_model_report report;
 
-    uint32_t where; /* the kinds of worker that this rank gives it */
-    int first_core; /* StarPU's id, or -1 */
+    uint32_t where;                        /* the kinds of worker that this rank gives it */
+    int first_core;                        /* StarPU's id, or -1 */
     yoke_place places[STARPU_NMAXWORKERS]; /* by StarPU's id */
     bool is_open[STARPU_NMAXWORKERS];
 

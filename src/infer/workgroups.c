@@ -46,7 +46,7 @@ static void adopt_clients(struct workgroups *groups, const struct member *member
         servers += members[ranks[i].rank].accelerators > 0;
         clients += groups->server_of[ranks[i].rank] < 0;
     }
-    for (int i = 0, served = 0, next = 0; i < count; i++) {
+    for (int i = 0, served = 0, next = 0; served < servers; i++) {
         if (members[ranks[i].rank].accelerators == 0)
             continue;
         for (int64_t left = even_part(clients, served++, servers).count; left > 0; next++)

@@ -57,5 +57,6 @@ struct device_range allot_devices(int devices, int ranks, int rank)
 {
     const int first = devices * rank / ranks, end = devices * (rank + 1) / ranks;
     return (struct device_range){first, end > first ? end - first : devices > 0,
- devices > 0 && rank > 0 && devices * (rank - 1) / ranks == first && devices < ranks};
+                                 devices > 0 && rank > 0 && devices * (rank - 1) / ranks == first &&
+                                     devices < ranks};
 }

@@ -58,7 +58,8 @@ static yoke_status share_cores(struct comm *comm, hwloc_topology_t topology, str
     return status;
 }
 
-static yoke_status share_devices(struct comm *comm, const struct device_choice *devices, struct node_share *share)
+static yoke_status share_devices(struct comm *comm, const struct device_choice *devices,
+                                 struct node_share *share)
 {
     static const char *const selectors[] = {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
                                             "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK"};

@@ -36,7 +36,8 @@ void runtime_count_background_work(yoke_runtime *runtime, int change);
 /* yoke_runtime_end, but it leaves such work running. */
 void runtime_leave(yoke_runtime *runtime);
 
-/* For work too short to be worth a task: only turns the host's floating-point settings off, until fesetenv. */
+/* For work too short to be worth a task: only turns the host's floating-point settings off, until fesetenv.
+ */
 yoke_status runtime_borrow_thread(const yoke_runtime *runtime, fenv_t *host);
 bool runtime_is_traced(const yoke_runtime *runtime);
 

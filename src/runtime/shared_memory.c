@@ -13,8 +13,8 @@ static yoke_status attach(int64_t id, size_t bytes, struct shared_memory *memory
 {
     void *data = id < 0 ? NULL : shmat((int)id, NULL, 0);
     if (!data || (intptr_t)data == -1)
-        return YOKE_FAIL(YOKE_ERROR_SYSTEM, "cannot share %.1f MB among the ranks of a node: %m; see `ipcs -l`",
-                         bytes / 1e6);
+        return YOKE_FAIL(YOKE_ERROR_SYSTEM,
+                         "cannot share %.1f MB among the ranks of a node: %m; see `ipcs -l`", bytes / 1e6);
     memory->data = data;
     return YOKE_OK;
 }

@@ -126,7 +126,8 @@ static void a_fixed_alpha_is_exact_and_the_server_gets_one_batch(void **state)
         affine_create(runtime, &affine, &(yoke_model_options){.fix_alpha = true, .alpha = 0.25});
     const int clients = test_ranks() - 1;
     for (int holder = 0; holder < test_ranks(); holder++) {
-        affine.samples = affine.device_chunks = 0;
+        affine.samples = 0;
+        affine.device_chunks = 0;
         const yoke_model_report *report = affine_run(model, 0, test_rank() == holder ? 1200 : 0, holder % 2);
         assert_true(report->samples[YOKE_CPU] == 300 && report->alpha == 0.25 && report->workgroups == 1);
         assert_int_equal(affine.samples, !clients ? 1200 : is_last() ? 900 : 300 / clients);

@@ -29,7 +29,8 @@ struct team {
 static void submit_held(struct team *team)
 {
     for (int i = 0; i < team->held_count; i++) {
-        failure_record(&team->chunk->call->failure, runtime_submit_counted(team->chunk->count, team->held[i]));
+        failure_record(&team->chunk->call->failure,
+                       runtime_submit_counted(team->chunk->count, team->held[i]));
         if (++team->submitted % INSTALMENT_TASKS == 0)
             runtime_await(team->builtin->model->runtime);
     }
@@ -55,7 +56,12 @@ static yoke_status add_stage(void *context, const struct stage *stage)
     struct starpu_task *tasks[STARPU_NMAXWORKERS];
     team->stages_left--;
     for (int part = 0; part < stage->parts; part++) {
-        const struct stage_task argument = {team->chunk->call, team->builtin->stations, team->pass, *stage, part, .is_last = team->stages_left == 0 && part == 0};
+        const struct stage_task argument = {team->chunk->call,
+                                            team->builtin->stations,
+                                            team->pass,
+                                            *stage,
+                                            part,
+                                            .is_last = team->stages_left == 0 && part == 0};
         tasks[part] = starpu_task_build(&stage_codelet, STARPU_VALUE, &argument, sizeof argument, 0);
         tasks[part]->name = stage_name(stage->kind);
         tasks[part]->color = colours[stage->kind];
