@@ -248,7 +248,7 @@ def name_activation(path: Path, function: Any) -> str:
     from torch.nn.functional import gelu
 
     x = torch.linspace(-20, 20, 161)
-    for name, values in zip(ACTIVATIONS, (x.relu(), gelu(x), gelu(x, approximate="tanh"))):
+    for name, values in {"relu": x.relu(), "gelu": gelu(x), "gelu-tanh": gelu(x, approximate="tanh")}.items():
         if torch.allclose(function(x.clone()), values, rtol=0, atol=1e-5):
             return name
     raise ExportError(f"{path}: the activation {function} is none of {', '.join(ACTIVATIONS)}; use ONNX")
@@ -306,8 +306,8 @@ def describe(path: Path, tensors: Mapping[str, Tensor], traits: Mapping[str, Any
         )
     if "mask" not in traits and not any("decoder.layers." in name for name in tensors):
         raise ExportError(
-            f"{path}: the model has no decoder, and only its code knows whether a frame attends to later ones; "
-            "give --mask none or --mask causal (from Python, causal=False or True)"
+            f"{path}: the model has no decoder, and only its code knows whether a frame attends to later "
+            "ones; give --mask none or --mask causal (from Python, causal=False or True)"
         )
     return metadata | {
         "yoke_transformer": "1",
