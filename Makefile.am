@@ -20,6 +20,7 @@ CLEANFILES =
 TESTS =
 EXTRA_DIST = LICENSE README.md docs quickstart scripts
 
+include cmake/local.mk
 include schedulers/local.mk
 include schedulers/fusion.mk
 include src/exchange/core.mk
@@ -51,12 +52,14 @@ include src/infer/onnx/local.mk
 include src/coupler/local.mk
 include src/sparse/local.mk
 include src/train/local.mk
+include src/fortran/local.mk
 include codelets/local.mk
 include apps/local.mk
 include apps/flow/solver.mk
 include apps/heat/local.mk
 include apps/flow/case.mk
 include examples/local.mk
+include man/local.mk
 include bench/conv.mk
 include bench/infer.mk
 include tests/conv/local.mk
@@ -72,9 +75,12 @@ include tests/ranks/local.mk
 include tests/flow/local.mk
 include tests/heat/local.mk
 include tests/exchange/local.mk
+include tests/fortran/local.mk
+include tests/install/local.mk
+include tests/manual/local.mk
 
 .PHONY: bundle
 bundle: all $(check_PROGRAMS)
-	$(srcdir)/scripts/bundle.sh $(srcdir) $(distdir)-bundle $(starpu_prefix) '$(cuda_libdir)' \
+	$(srcdir)/scripts/bundle.sh $(srcdir) $(distdir)-bundle $(starpu_prefix) '$(cuda_libdir)' '$(have_onnx)' \
 		$(check_PROGRAMS) $(noinst_PROGRAMS)
 endif

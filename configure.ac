@@ -2,11 +2,12 @@ AC_INIT([Yoke], [0.1.0], [], [yoke])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])
 AC_CONFIG_HEADERS([config.h])
-AM_INIT_AUTOMAKE([1.14 foreign subdir-objects -Wall -Wno-portability])
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC
 AC_USE_SYSTEM_EXTENSIONS
+AC_PROG_FC
 AM_PROG_AR
 LT_INIT([disable-static])
 PKG_INSTALLDIR
@@ -35,12 +36,16 @@ AS_IF([test "$enable_plugin_only" = no], [
     YOKE_CUDA
     YOKE_ONNX
 ])
+have_fortran=no
+YOKE_FORTRAN
+AM_CONDITIONAL([WITH_FORTRAN], [test "$have_fortran" = yes])
 AM_CONDITIONAL([WITH_OPENCL], [test "$have_opencl" = yes])
 AM_CONDITIONAL([WITH_CUDA], [test "$have_cuda" = yes])
 AM_CONDITIONAL([WITH_MPI], [test "$have_mpi" = yes])
 AM_CONDITIONAL([WITH_METIS], [test "$have_metis" = yes])
 AM_CONDITIONAL([WITH_ONNX], [test "$have_onnx" != no])
 AM_CONDITIONAL([WITH_X86], [test "$host_cpu" = x86_64])
+AM_CONDITIONAL([CROSS_COMPILING], [test "$cross_compiling" = yes])
 
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 
@@ -57,6 +62,7 @@ Yoke $PACKAGE_VERSION
   MPI              $have_mpi
   METIS            $have_metis
   ONNX Runtime     $have_onnx
+  Fortran          $have_fortran
   traces (FxT)     $have_fxt
   tests (cmocka)   $have_cmocka
 SUMMARY

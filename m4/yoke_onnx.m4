@@ -30,6 +30,7 @@ AC_DEFUN([YOKE_ONNX], [
     CPPFLAGS=$saved_cppflags
     AC_MSG_RESULT([$have_onnx])
     AC_SUBST([ONNX_CFLAGS])
+    AC_SUBST([have_onnx])
     AS_IF([test "$have_onnx" != no], [
         AC_DEFINE_UNQUOTED([ONNXRUNTIME_LIBRARY], ["$have_onnx"], [The path of ONNX Runtime's library.])
     ], [test "${with_onnxruntime:-no}" != no], [

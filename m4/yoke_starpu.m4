@@ -13,6 +13,7 @@ AC_DEFUN([YOKE_STARPU], [
     STARPU_CFLAGS=$(echo " $STARPU_CFLAGS" | sed 's/ -I/ -isystem /g')
     starpu_version=$($PKG_CONFIG --modversion starpu-1.4)
     AC_SUBST([starpu_prefix], [$($PKG_CONFIG --variable=prefix starpu-1.4)])
+    AC_SUBST([starpu_libdir], [$($PKG_CONFIG --variable=libdir starpu-1.4)])
     YOKE_STARPU_HAS([STARPU_USE_FXT], [have_fxt])
     YOKE_DEFINE_FLAG([YOKE_WITH_FXT], [$have_fxt], [Whether StarPU can record traces.])
     AC_DEFINE_UNQUOTED([YOKE_STARPU_PREFIX], ["$starpu_prefix"], [Where StarPU's tools are installed.])

@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
 # Packs a build, its tests and the libraries that they load into an archive that runs from any folder.
-# `make bundle` runs it in the build folder: bundle.sh SOURCE NAME STARPU_PREFIX CUDA_LIBDIR PROGRAM...
+# `make bundle` runs it in the build folder: bundle.sh SOURCE NAME STARPU_PREFIX CUDA_LIBDIR ONNXRUNTIME PROGRAM...
 set -euo pipefail
-source=$1 name=$2 starpu=$3 cuda_libdir=$4
-shift 4
+source=$1 name=$2 starpu=$3 cuda_libdir=$4 onnxruntime=$5
+shift 5
 command -v patchelf >/dev/null || { echo "make bundle needs patchelf: install it" >&2 && exit 1; }
 
 # These must match the node's kernel, C library or GPU driver.
@@ -41,6 +41,8 @@ place_program "$(binary_of apps/yoke)" bin/yoke
 for program in "$@"; do
     [ ! -e "$(binary_of "$program")" ] || place_program "$(binary_of "$program")" "build/$program"
 done
+# Yoke loads it by name where the path that it was configured with leads nowhere.
+[ "$onnxruntime" = no ] || install "$onnxruntime" "$name/lib/libonnxruntime.so.1"
 install apps/yoke-export "$name/bin"
 ln -s libyoke.so.0 "$name/lib/libyoke.so"
 ln -s libyoke-sched.so.0 "$name/lib/libyoke-sched.so"
@@ -48,7 +50,17 @@ ln -s ../bin "$name/build/apps"
 ln -s ../lib "$name/build/.libs"
 
 cp -R "$source"/{include,docs,LICENSE} "$name"
-tar -C "$source" -c --exclude='*.[ch]' --exclude='*.mk' --exclude=__pycache__ tests bench examples |
+cp src/fortran/yoke.f90 "$name/include/yoke"
+install -D -m 644 -t "$name/share/man/man1" man/yoke.1
+if [ -e libyoke-fortran.a ]; then
+    install -m 644 libyoke-fortran.a "$name/lib"
+    install -D -m 644 -t "$name/lib/yoke/fortran" yoke*.mod
+fi
+mkdir "$name/lib/pkgconfig"
+# shellcheck disable=SC2016 # pkg-config expands these
+sed 's|^prefix=.*|prefix=${pcfiledir}/../..|; s|^libdir=.*|libdir=${prefix}/lib|; s|^includedir=.*|includedir=${prefix}/include|' \
+    yoke.pc >"$name/lib/pkgconfig/yoke.pc"
+tar -C "$source" -c --exclude='*.mk' --exclude=__pycache__ examples --exclude='*.[ch]' tests bench |
     tar -C "$name/source" -x
 ln -s ../build "$name/source/build"
 install "$source/scripts/check-node.sh" "$name/check"

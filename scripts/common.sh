@@ -45,26 +45,34 @@ install_packages() {
         apt-get install -y --no-install-recommends "${missing[@]}"
 }
 
-# newer_debian_apt FOLDER deb|deb-src ARGUMENT...: runs apt-get on Debian 13 in FOLDER, with a private source list
-# and index, so that the system's apt set-up stays as it is. Fails if apt knows no Debian mirror.
-newer_debian_apt() {
-    local folder=$1 type=$2 mirror
-    shift 2
+# Prints the address that this system's apt fetches Debian from, or fails.
+debian_mirror() {
     command -v apt-get >/dev/null || return
     # shellcheck disable=SC2016 # $(REPO_URI) is apt's syntax
     local query=(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 'Identifier: Packages')
     [ -n "$("${query[@]}")" ] || logged "$cache/apt.log" as_root apt-get update
-    mirror=$("${query[@]}" | sed -n 1p)
-    [ -n "$mirror" ] || return
+    "${query[@]}" | sed -n 1p | grep .
+}
+
+# private_apt SUITE FOLDER deb|deb-src [-oOPTION...] ARGUMENT...: runs apt-get in FOLDER, with a private source list
+# and index, so that the system's apt set-up stays as it is. Fails if apt knows no Debian mirror.
+private_apt() {
+    local suite=$1 folder=$2 type=$3 mirror
+    shift 3
+    mirror=$(debian_mirror) || return
     mkdir -p "$folder/lists/partial"
-    echo "$type [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror trixie main" \
+    echo "$type [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main" \
         >"$folder/sources.list"
     local apt=(env -C "$folder" apt-get "-oDir::Etc::SourceList=$folder/sources.list"
         -oDir::Etc::SourceParts=- "-oDir::State::Lists=$folder/lists"
         -oDir::Cache::pkgcache= -oDir::Cache::srcpkgcache=)
+    while [[ $1 = -o* ]]; do apt+=("$1") && shift; done
     logged "$cache/apt.log" "${apt[@]}" update
     logged "$cache/apt.log" "${apt[@]}" "$@"
 }
+
+# The same on Debian 13.
+newer_debian_apt() { private_apt trixie "$@"; }
 
 # python_environment NAME REQUIREMENTS: keeps the virtual environment $cache/NAME in step with the file.
 python_environment() {
