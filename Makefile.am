@@ -62,11 +62,14 @@ include examples/local.mk
 include man/local.mk
 include bench/conv.mk
 include bench/infer.mk
+include bench/onnx.mk
 include tests/conv/local.mk
 include tests/io/local.mk
 include tests/mesh/local.mk
 include tests/commands/local.mk
 include tests/infer/local.mk
+include tests/onnx/local.mk
+include tests/energy/local.mk
 include tests/infer/job.mk
 include tests/coupler/local.mk
 include tests/sparse/local.mk

@@ -108,15 +108,27 @@ def main():
     good("squeezed", Function(lambda x, layer: layer(x).squeeze(), nn.Linear(4, 1)), x(4))
     # Exported for one sample, the largest value is that sample's own. Trial values are too small to show that.
     good("clipped", Function(lambda x: x / x.max().clamp(min=1e3)), {"x": 2e3 * x(4)["x"]}, batch=1)
+    # Its reduction keeps the batch fixed, so a last batch has to be padded.
+    export("peaked", Function(lambda x: x / x.abs().amax(1, keepdim=True)), x(4), batch=4)
+    peaked = x(4)["x"].numpy()
+    np.save(DATA / "peaked.x.npy", peaked)
+    np.save(DATA / "peaked.y.npy", peaked / np.abs(peaked).max(1, keepdims=True))
     good("frames", nn.Sequential(nn.Conv2d(2, 3, 3), nn.Tanh()), x(2, 6, 5), free_axes=(2, 3))
     save_answers("frames_wide", x(2, 3, 9), model="frames")
+    # The test makes these 16 MB of weights itself.
+    export("large", nn.Linear(2048, 2048, bias=False), x(2048), legacy=False, batch=1, external=True)
+    (DATA / "large.onnx.data").unlink()
+    np.save(DATA / "two.state-fortran.npy", np.asfortranarray(inputs["state"].double().numpy()))
+    np.save(DATA / "two.material-bytes.npy", inputs["material"].numpy().astype(np.uint8))
 
     export("bad-centred", Function(lambda x: x - 1e-3 * x.mean(0)), x(4))
     export("bad-centred-frames", Function(lambda x: x - x.mean(0)), x(4), free_axes=(1,))
     export("bad-recurrent", Function(lambda x, layer: layer(x)[0], nn.GRU(4, 2)), x(1, 4), batch=6)
     export("bad-numbered", Function(lambda x: x + torch.arange(x.shape[0])[:, None]), x(4))
-    export("bad-total", Function(lambda x: x.sum(0)), x(2))
+    export("bad-total", Function(lambda x: x.sum(0)), x(4))
     export("bad-random", Function(lambda x: x + torch.randn_like(x)), x(4))
+    export("bad-halves", Function(lambda x: x.reshape(-1, 2)), x(4))
+    export("bad-pairs", Function(lambda x: x @ x.T), x(4))
     export("bad-half", Function(lambda x: x + x), x(4, dtype=torch.float16))
 
 
