@@ -5,9 +5,9 @@ yoke=$1
 version=$("$yoke" --version)
 commands=$("$yoke" --help | sed -En 's/^  ([a-z]+( [a-z]+)?) +[A-Z].*/\1/p')
 
-# A usage line, a summary, options that end in two spaces, and an example.
+# The usage line, the example, each option, and plain text.
 as_roff() {
-    sed -E -e 's/\\/\\e/g; s/-/\\-/g; /^$/d' \
+    sed -E -e 's/\\/\\e/g; s/-/\\-/g; /^$/d' -e 't escaped' -e ':escaped' \
         -e 's/^usage: (.*)/.B \1\n.PP/; t' \
         -e 's/^example: (.*)/.PP\nExample:\n.EX\n\\\&\1\n.EE/; t' \
         -e 's/^ +((\\-., )?\\-\\-[^ ]+( [^ a-z][^ ]*| [^ ]+\|[^ ]+)?) +(.*)/.TP\n.B \1\n\\\&\4/; t' \

@@ -42,7 +42,7 @@ verify_dist() {
 install_and_use() {
     local test=tests/install/test_install prefix
     prefix=$(mktemp -d)
-    "$1"/*/quickstart install "$prefix"
+    env -C "$1"/* ./quickstart install "$prefix"
     rm -rf "${1:?}"
     if grep -rlIF "$cache" "$prefix" || grep -lF "$cache" "$prefix"/lib/libyoke*.so ||
         { ldd "$prefix"/bin/* "$prefix"/lib/*.so 2>&1 || true; } | grep -F "$cache"; then
@@ -95,6 +95,7 @@ verify_bare() {
     test_variant bare --without-{mpi,metis,fortran,onnxruntime}
 }
 
+# shellcheck disable=SC2154 # use_dependencies sets onnx_options
 verify_without() {
     use_dependencies
     test_variant "no-$1" "${onnx_options[@]}" "--without-$1"

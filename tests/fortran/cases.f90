@@ -23,6 +23,7 @@ program cases
     case ("describe"); call describe()
     case ("forecast"); call forecast()
     case ("non_blocking"); call non_blocking()
+    case ("several_ports"); call several_ports()
     case ("solve"); call solve()
     case ("couple"); call couple()
     case ("checkpoint"); call checkpoint()
@@ -107,6 +108,37 @@ contains
         call refused(yoke_model_start(model, from, yoke_array_of(alias)), "output 1 is a section")
         call refused(yoke_model_start(model, from, yoke_array_of(unallocated)), "not allocated")
         call refused(yoke_model_run(model, [from, from], [yoke_array_of(output)]), "takes 1 input array(s), not 2")
+    end subroutine
+
+    ! Opens a .npy file at its first value.
+    integer function values_of(path) result(unit)
+        character(*), intent(in) :: path
+        integer(int16) :: header_bytes
+        character :: newline
+        open (newunit=unit, file=path, access="stream", action="read")
+        read (unit, pos=9) header_bytes
+        read (unit, pos=10 + header_bytes) newline
+    end function
+
+    ! An ONNX model of reals and integers, against PyTorch's answers.
+    subroutine several_ports()
+        real(real32), target :: state(12, 37), their_flux(3, 37)
+        real(real64), target :: flux(3, 37)
+        integer(int64), target :: material(37), their_regime(37)
+        integer(int32), target :: regime(37)
+        type(yoke_model) :: two
+        type(yoke_model_port), allocatable :: ports(:)
+        file = values_of("two.state.npy"); read (file) state
+        file = values_of("two.material.npy"); read (file) material
+        file = values_of("two.flux.npy"); read (file) their_flux
+        file = values_of("two.regime.npy"); read (file) their_regime
+        call ok(yoke_model_load(runtime, "two.onnx", two))
+        allocate (ports, source=yoke_model_outputs(two))
+        call require(ports(2)%name == "regime" .and. ports(2)%type == YOKE_INT64, "the second output")
+        call ok(yoke_model_run(two, [yoke_array_of(state), yoke_array_of(material)], &
+                               [yoke_array_of(flux), yoke_array_of(regime)]))
+        call require(maxval(abs(flux - their_flux)) < 1e-5 .and. all(regime == their_regime), "PyTorch's answers")
+        call yoke_model_destroy(two)
     end subroutine
 
     ! The matrix is not symmetric, and A (1, 2, 3) = b.

@@ -67,6 +67,14 @@ static void run_case(void **state)
     output_of("./cases %s", (const char *)*state);
 }
 
+static void several_ports(void **state)
+{
+    if (!YOKE_WITH_ONNX)
+        skip_because("built without ONNX Runtime");
+    output_of("cp \"$YOKE_SOURCE_DIR\"/tests/onnx/data/two.* .");
+    run_case(state);
+}
+
 static void types_and_constants_are_those_of_c(void **state)
 {
     (void)state;
@@ -153,6 +161,7 @@ int main(void)
         CASE(forecast),
         CASE(non_blocking),
         cmocka_unit_test(a_temporary_cannot_be_referred_to),
+        cmocka_unit_test_prestate(several_ports, "several_ports"),
         CASE(solve),
         CASE(couple),
         CASE(checkpoint),

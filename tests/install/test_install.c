@@ -143,6 +143,7 @@ static void the_man_page_has_every_line_of_help(void **state)
     need("man");
     const struct command_result shown = run_command("LC_ALL=C MANWIDTH=2000 man --warnings yoke >page");
     assert_string_equal(shown.err, "");
+    output_of("grep -qx ' *--rtol R' page");
     assert_contains(
         output_of(
             "yoke --help | sed -En 's/^  (([a-z]+ )+) .*/\\1/p' | while read -r command; do "
