@@ -7,7 +7,6 @@
 #include <limits.h>
 #include <malloc.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -34,18 +33,13 @@ static struct offered_path offered_path(const struct offer *offer, const char *n
     return path;
 }
 
-static bool same_shape(const yoke_shape *a, const yoke_shape *b)
-{
-    return a->rank == b->rank && memcmp(a->size, b->size, a->rank * sizeof *a->size) == 0;
-}
-
 yoke_status onnx_graph_lay_out(struct onnx_graph *graph, const yoke_shape *inputs)
 {
     struct onnx_layout layout = {0};
     bool known = graph->has_layout;
     for (int port = 0; port < graph->session.input_count; port++) {
         layout.samples[port] = inputs[port];
-        known = known && same_shape(&inputs[port], &graph->layout.samples[port]);
+        known = known && onnx_same_shape(&inputs[port], &graph->layout.samples[port]);
     }
     if (known)
         return YOKE_OK;
@@ -83,7 +77,7 @@ static void try_freed_batch(const char *path, struct onnx_graph *graph)
                 freed.has_layout && !freed.session.fixed_batch &&
                 freed.session.port_count == graph->session.port_count;
     for (int port = 0; good && port < freed.session.port_count; port++)
-        good = same_shape(&freed.layout.samples[port], &graph->layout.samples[port]);
+        good = onnx_same_shape(&freed.layout.samples[port], &graph->layout.samples[port]);
     good = good && onnx_trial_agreement(&graph->session, &graph->layout, &freed.session) == YOKE_OK;
     onnx_session_close(good ? &graph->session : &freed.session);
     if (good)

@@ -37,6 +37,11 @@ yoke_shape onnx_sample_shape(const yoke_shape *shape)
     return sample;
 }
 
+bool onnx_same_shape(const yoke_shape *a, const yoke_shape *b)
+{
+    return a->rank == b->rank && memcmp(a->size, b->size, a->rank * sizeof *a->size) == 0;
+}
+
 static yoke_status describe_port(const OrtTypeInfo *info, yoke_port *port, int64_t *fixed_batch)
 {
     const OrtTensorTypeAndShapeInfo *tensor;

@@ -138,8 +138,16 @@ yoke_status onnx_trial_measure(const struct onnx_session *session, struct onnx_l
     if (session->fixed_batch)
         return measure_batch(session, session->fixed_batch, layout);
     /* A graph that ends in squeeze() loses the first axis of a single sample. */
-    layout->least_batch = measure_batch(session, 1, layout) == YOKE_OK ? 1 : 2;
-    return measure_batch(session, 2, layout);
+    struct onnx_layout single = *layout;
+    layout->least_batch = measure_batch(session, 1, &single) == YOKE_OK ? 1 : 2;
+    YOKE_TRY(measure_batch(session, 2, layout));
+    for (int port = session->input_count; layout->least_batch == 1 && port < session->port_count; port++)
+        if (!onnx_same_shape(&single.samples[port], &layout->samples[port]))
+            return YOKE_FAIL(
+                YOKE_ERROR_INPUT,
+                "the shape of a sample's output '%s' depends on its values or on the rest of its batch",
+                session->names[port]);
+    return YOKE_OK;
 }
 
 static yoke_status try_run(const struct onnx_session *session, const struct onnx_layout *layout,
