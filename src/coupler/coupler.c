@@ -1,6 +1,9 @@
 /* Creates a coupler, and takes its regular, coupling and inference steps. */
 #include "coupler.h"
 
+#include "codelets/host_memory.h"
+#include "src/io/input.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -18,9 +21,12 @@ yoke_status name_rank(const yoke_coupler *coupler, yoke_status status)
 
 static yoke_status allocate(struct sequences *sequences, int64_t samples)
 {
-    yoke_shape shape = sequences->array.shape;
-    shape.size[0] = samples;
-    return yoke_array_create(&shape, sequences->array.type, &sequences->array);
+    yoke_array *array = &sequences->array;
+    array->shape.size[0] = samples;
+    int64_t bytes;
+    if (!shape_bytes(&array->shape, yoke_type_bytes(array->type), &bytes))
+        return NO_MEMORY_FOR_COUPLER;
+    return host_allocate(bytes ? bytes : 1, &array->data);
 }
 
 static yoke_status set_up(yoke_coupler *coupler, const yoke_field_layout *layout,
@@ -86,8 +92,8 @@ void yoke_coupler_destroy(yoke_coupler *coupler)
 {
     if (!coupler)
         return;
-    yoke_array_free(&coupler->history.array);
-    yoke_array_free(&coupler->forecast.array);
+    host_release(coupler->history.array.data);
+    host_release(coupler->forecast.array.data);
     block_free(&coupler->block);
     free(coupler->scaling);
     free((void *)coupler->fields);

@@ -87,9 +87,15 @@ struct row {
     struct cover along_y, along_z;
 };
 
+/* Rows are counted in bundles of a cube's section, so that a line of cubes is finished while it is cached. */
 static struct row row_at(const struct block *block, int64_t index)
 {
-    const int64_t y = index % block->axes[1].cells, z = index / block->axes[1].cells;
+    const int64_t edge = block->edge, along_y = block->axes[1].cells, along_z = block->axes[2].cells;
+    const int64_t first_z = index / (edge * along_y) * edge, in_layer = index - first_z * along_y;
+    const int64_t depth = along_z - first_z < edge ? along_z - first_z : edge;
+    const int64_t first_y = in_layer / (edge * depth) * edge, in_bundle = in_layer - first_y * depth;
+    const int64_t height = along_y - first_y < edge ? along_y - first_y : edge;
+    const int64_t y = first_y + in_bundle % height, z = first_z + in_bundle / height;
     return (struct row){y, z, cover_of(&block->axes[1], block->edge, y),
                         cover_of(&block->axes[2], block->edge, z)};
 }

@@ -8,3 +8,7 @@ libcoupler_la_SOURCES = src/coupler/block.c src/coupler/block.h src/coupler/coup
 	src/coupler/cubes.c src/coupler/file.c src/coupler/rows.c src/coupler/rows.h src/coupler/settings.c \
 	src/coupler/state.c
 libcoupler_la_LIBADD = -lm
+
+# Built on request by bench/run.
+EXTRA_PROGRAMS += bench/coupler
+bench_coupler_LDADD = libyoke.la libyoke-sched.la -lm

@@ -6,6 +6,7 @@
 #include <float.h>
 #include <math.h>
 
+#define PREFETCH_BYTES 256
 #define SPECIALISED static inline __attribute__((always_inline))
 
 /* Calls function(is_double, number, ...) with constants for the type and for two usual values of `number`. */
@@ -27,6 +28,12 @@ SPECIALISED void set(bool is_double, void *values, int64_t index, double value)
         ((double *)values)[index] = value;
     else
         ((float *)values)[index] = (float)value;
+}
+
+/* A row crosses more cubes than the processor can follow by itself. */
+SPECIALISED void prefetch(bool is_double, const void *values, int64_t index)
+{
+    __builtin_prefetch((const char *)values + index * (is_double ? 8 : 4) + PREFETCH_BYTES, 0, 2);
 }
 
 static double largest(yoke_type type)
@@ -96,6 +103,7 @@ SPECIALISED void spread(bool is_double, int64_t edge, const double *restrict row
 {
     for (int64_t cube = 0; cube < axis.cubes; cube++) {
         const double *piece = row + axis.starts[cube];
+        prefetch(is_double, cubes, cube * stride);
         for (int64_t i = 0; i < edge; i++)
             set(is_double, cubes, cube * stride + i, piece[i]);
     }
@@ -112,6 +120,7 @@ SPECIALISED void gather(bool is_double, int64_t edge, const void *restrict cubes
 {
     for (int64_t cube = 0; cube < axis.cubes; cube++) {
         double *piece = row + axis.starts[cube];
+        prefetch(is_double, cubes, cube * stride);
         for (int64_t i = 0; i < edge; i++)
             piece[i] = get(is_double, cubes, cube * stride + i);
     }
