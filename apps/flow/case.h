@@ -56,10 +56,18 @@ struct flow_case {
         double tolerance; /* 0: the solver's choice */
     } solver;
     struct {
+        char *model; /* NULL: every step is solved */
+        int64_t cube, frames, forecast_frames, interval, warm_up_steps,
+            rest_steps; /* the coupler's options */
+        bool joint_components;
+        double velocity_scale, temperature_scale, temperature_offset; /* a scale of 0 is 1 */
+    } forecast;
+    struct {
         char *directory;
         double interval;            /* between fields; 0: only at the end */
         double sample_interval;     /* between rows of probes, forces and Nusselt numbers; 0: every step */
         double checkpoint_interval; /* 0: the solver's choice */
+        int64_t snapshot_steps;     /* between snapshots; 0: none */
         char *probes;               /* the file, or NULL */
         /* A coefficient is 2 F / (velocity^2 area), and a Nusselt number the mean gradient at the wall times
          * length / temperature. Each defaults to 1, but the area in 2D to the length. */

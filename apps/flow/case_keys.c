@@ -46,10 +46,22 @@ const struct key case_keys[] = {
     {"initial", "pressure", KEY_FORMULA, IN_CASE(initial.pressure)},
     {"initial", "temperature", KEY_FORMULA, IN_CASE(initial.temperature)},
     {"solver", "tolerance", KEY_NUMBER, IN_CASE(solver.tolerance), .range = BELOW_ONE},
+    {"forecast", "model", KEY_PATH, IN_CASE(forecast.model)},
+    {"forecast", "interval", KEY_COUNT, IN_CASE(forecast.interval), .range = POSITIVE},
+    {"forecast", "frames", KEY_COUNT, IN_CASE(forecast.frames), .range = POSITIVE},
+    {"forecast", "forecast_frames", KEY_COUNT, IN_CASE(forecast.forecast_frames), .range = POSITIVE},
+    {"forecast", "cube", KEY_COUNT, IN_CASE(forecast.cube), .range = POSITIVE},
+    {"forecast", "joint_components", KEY_FLAG, IN_CASE(forecast.joint_components)},
+    {"forecast", "warm_up_steps", KEY_COUNT, IN_CASE(forecast.warm_up_steps), .range = NOT_NEGATIVE},
+    {"forecast", "rest_steps", KEY_COUNT, IN_CASE(forecast.rest_steps), .range = NOT_NEGATIVE},
+    {"forecast", "velocity_scale", KEY_NUMBER, IN_CASE(forecast.velocity_scale), .range = POSITIVE},
+    {"forecast", "temperature_scale", KEY_NUMBER, IN_CASE(forecast.temperature_scale), .range = POSITIVE},
+    {"forecast", "temperature_offset", KEY_NUMBER, IN_CASE(forecast.temperature_offset)},
     {"output", "directory", KEY_PATH, IN_CASE(output.directory)},
     {"output", "interval", KEY_NUMBER, IN_CASE(output.interval), .range = NOT_NEGATIVE},
     {"output", "sample_interval", KEY_NUMBER, IN_CASE(output.sample_interval), .range = NOT_NEGATIVE},
     {"output", "checkpoint_interval", KEY_NUMBER, IN_CASE(output.checkpoint_interval), .range = POSITIVE},
+    {"output", "snapshot_steps", KEY_COUNT, IN_CASE(output.snapshot_steps), .range = NOT_NEGATIVE},
     {"output", "probes", KEY_PATH, IN_CASE(output.probes)},
     {"output", "reference_velocity", KEY_NUMBER, IN_CASE(output.reference_velocity), .range = POSITIVE},
     {"output", "reference_length", KEY_NUMBER, IN_CASE(output.reference_length), .range = POSITIVE},
@@ -118,17 +130,19 @@ static yoke_status check_number(const struct key *key, const struct formula *for
     if (key->type == KEY_COUNTS && (value != floor(value) || value > YOKE_MESH_MAX_CELLS))
         return YOKE_FAIL(YOKE_ERROR_INPUT, "it takes whole numbers, up to %d cells in all",
                          YOKE_MESH_MAX_CELLS);
+    if (key->type == KEY_COUNT && (value != floor(value) || value > INT32_MAX))
+        return YOKE_FAIL(YOKE_ERROR_INPUT, "it takes a whole number, up to %d", INT32_MAX);
     return YOKE_OK;
 }
 
 static yoke_status store_numbers(const struct key *key, const char *text, void *place)
 {
     struct formula values[FORMULAS_MAX] = {0};
-    const bool one = key->type == KEY_NUMBER;
+    const bool one = key->type == KEY_NUMBER || key->type == KEY_COUNT;
     yoke_status status = formulas_parse(text, one ? 1 : 2, one ? 1 : 3, values);
     for (int i = 0; i < FORMULAS_MAX && values[i].given; i++) {
         status = status == YOKE_OK ? check_number(key, &values[i]) : status;
-        if (status == YOKE_OK && key->type == KEY_COUNTS)
+        if (status == YOKE_OK && (key->type == KEY_COUNT || key->type == KEY_COUNTS))
             ((int64_t *)place)[i] = (int64_t)values[i].constant;
         else if (status == YOKE_OK)
             ((double *)place)[i] = values[i].constant;

@@ -9,7 +9,8 @@
 enum key_type {
     KEY_NUMBER,   /* double */
     KEY_VECTOR,   /* double[3], of which two or three are given */
-    KEY_COUNTS,   /* int64_t[3], likewise */
+    KEY_COUNT,    /* int64_t */
+    KEY_COUNTS,   /* int64_t[3], of which two or three are given */
     KEY_FORMULA,  /* struct formula */
     KEY_FORMULAS, /* struct formula[3], of which two or three are given */
     KEY_AXES,     /* bool[3], as in "x z" */

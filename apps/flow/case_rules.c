@@ -1,6 +1,7 @@
 /* Checks a flow case's keys against each other, and fills in the defaults that depend on them. */
 #include "case_keys.h"
 
+#include <math.h>
 #include <string.h>
 
 static yoke_status require_key(const struct flow_case *flow_case, const char *section, const char *name)
@@ -77,6 +78,47 @@ static yoke_status check_boundary(const struct flow_case *flow_case, const struc
     return YOKE_OK;
 }
 
+static yoke_status check_whole_steps(const struct flow_case *flow_case, const char *section, const char *name,
+                                     double time)
+{
+    const double steps = time / flow_case->time.step;
+    if (fabs(steps - round(steps)) <= 1e-6)
+        return YOKE_OK;
+    return BAD_CASE(
+        flow_case, key_line(flow_case->notes, section, name),
+        "'%s' is %.9g steps; it must be a whole number of them, to keep a model's frames evenly spaced", name,
+        steps);
+}
+
+/* A model knows its frames by their place in an array and by their order alone. */
+static yoke_status check_even_frames(const struct flow_case *flow_case, const char *section, const char *name)
+{
+    const int line = key_line(flow_case->notes, section, name);
+    if (flow_case->mesh.file || flow_case->mesh.box.simplices)
+        return BAD_CASE(flow_case, line, "'%s' needs a box from [mesh] cells, without simplices", name);
+    if (flow_case->time.step == 0)
+        return BAD_CASE(flow_case, line, "'%s' needs a fixed [time] step", name);
+    YOKE_TRY(check_whole_steps(flow_case, "time", "end", flow_case->time.end));
+    return check_whole_steps(flow_case, "output", "interval", flow_case->output.interval);
+}
+
+static yoke_status check_forecast(const struct flow_case *flow_case)
+{
+    const struct case_notes *notes = flow_case->notes;
+    for (const struct key *key = find_key("forecast", NULL); strcmp(key->section, "forecast") == 0; key++)
+        if (notes->lines[key - case_keys])
+            YOKE_TRY(require_key(flow_case, "forecast", "model"));
+    if (!flow_case->forecast.model)
+        return YOKE_OK;
+    YOKE_TRY(require_key(flow_case, "forecast", "interval"));
+    YOKE_TRY(check_needs_temperature(flow_case, notes, "forecast", "temperature_scale"));
+    YOKE_TRY(check_needs_temperature(flow_case, notes, "forecast", "temperature_offset"));
+    YOKE_TRY(check_even_frames(flow_case, "forecast", "model"));
+    if (flow_case->mesh.box.cells[2] == 0)
+        return BAD_CASE(flow_case, key_line(notes, "forecast", "model"), "a model's cubes need a 3D box");
+    return YOKE_OK;
+}
+
 yoke_status complete_case(struct flow_case *flow_case)
 {
     YOKE_TRY(check_mesh(flow_case));
@@ -91,6 +133,9 @@ yoke_status complete_case(struct flow_case *flow_case)
         YOKE_TRY(require_key(flow_case, "turbulence", "model"));
     for (int i = 0; i < flow_case->boundary_count; i++)
         YOKE_TRY(check_boundary(flow_case, &flow_case->boundaries[i]));
+    YOKE_TRY(check_forecast(flow_case));
+    if (flow_case->output.snapshot_steps)
+        YOKE_TRY(check_even_frames(flow_case, "output", "snapshot_steps"));
     if (flow_case->output.directory)
         return YOKE_OK;
     return store_value(flow_case, find_key("output", "directory"), "out", 0, flow_case);

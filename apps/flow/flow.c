@@ -4,6 +4,8 @@
 /* The projection is inexact on the cells, above all on skewed ones, so the start repeats it. */
 #define ORTHOGONAL_PASSES 1
 #define OBLIQUE_PASSES 8
+/* After a jump the pressure is stale, and each pass mends only part of what is rough in it. */
+#define JUMP_PASSES 4
 /* After a very short step, the fluxes' trend is mostly the projection's. */
 #define MAX_EXTRAPOLATION 1.0
 
@@ -244,10 +246,28 @@ static yoke_status find_first_pressure(struct flow *flow, int passes, double ste
     return YOKE_OK;
 }
 
+/* From the cells' fields alone: makes them conserve mass, and finds the fluxes, their trend and the pressure.
+ */
+static yoke_status settle(struct flow *flow)
+{
+    const int passes = flow->domain.is_orthogonal ? ORTHOGONAL_PASSES : OBLIQUE_PASSES;
+    for (int pass = 0; pass < passes; pass++)
+        YOKE_TRY(project_start(flow));
+    YOKE_TRY(yoke_vector_copy(flow->flux, flow->previous_flux));
+    YOKE_TRY(prepare_first_step(flow));
+
+    /* A developed flow's cells miss mass conservation in proportion to its step. A shorter one would answer
+     * that with too large a pressure. */
+    const bool is_start = flow->clock.steps == 0;
+    const double step = is_start ? pace_first(flow) : flow->domain.settings->time.step;
+    __attribute__((cleanup(algebra_free))) struct algebra temporary = {.runtime = flow->algebra.runtime};
+    YOKE_TRY(find_first_pressure(flow, is_start ? passes : JUMP_PASSES, step, &temporary));
+    return flow->forcing.varies_in_time ? flow_resume(flow) : prepare_first_step(flow);
+}
+
 yoke_status flow_start(struct flow *flow)
 {
     const struct flow_case *settings = flow->domain.settings;
-    const int passes = flow->domain.is_orthogonal ? ORTHOGONAL_PASSES : OBLIQUE_PASSES;
     for (int axis = 0; axis < flow->domain.dimensions; axis++)
         YOKE_TRY(set_from_formula(flow, &settings->initial.velocity[axis], 0, flow->momentum.field[axis]));
     YOKE_TRY(set_from_formula(flow, &settings->initial.pressure, 0, flow->pressure));
@@ -255,13 +275,16 @@ yoke_status flow_start(struct flow *flow)
         YOKE_TRY(set_from_formula(flow, &settings->initial.temperature, flow->base_temperature,
                                   flow->heat.field[0]));
     YOKE_TRY(forcing_update(flow, 0, 0));
-    for (int pass = 0; pass < passes; pass++)
-        YOKE_TRY(project_start(flow));
-    YOKE_TRY(yoke_vector_copy(flow->flux, flow->previous_flux));
-    YOKE_TRY(prepare_first_step(flow));
+    return settle(flow);
+}
 
-    const double step = pace_first(flow);
-    __attribute__((cleanup(algebra_free))) struct algebra temporary = {.runtime = flow->algebra.runtime};
-    YOKE_TRY(find_first_pressure(flow, passes, step, &temporary));
-    return flow->forcing.varies_in_time ? flow_resume(flow) : prepare_first_step(flow);
+yoke_status flow_jump(struct flow *flow, double steps, double time)
+{
+    struct clock *clock = &flow->clock;
+    clock->steps += steps;
+    clock->time = time;
+    clock->step = clock->previous_step = 0;
+    if (flow->forcing.varies_in_time)
+        YOKE_TRY(forcing_update(flow, time, time));
+    return settle(flow);
 }

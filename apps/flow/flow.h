@@ -61,6 +61,9 @@ yoke_status flow_create(struct flow *flow, const struct flow_case *settings, con
 /* From the case's initial fields, or from a state that was just loaded. */
 yoke_status flow_start(struct flow *flow);
 yoke_status flow_resume(struct flow *flow);
+/* Moves the clock on to fields that were set from outside, and makes all else agree with them. The case must
+ * have a fixed step. */
+yoke_status flow_jump(struct flow *flow, double steps, double time);
 /* Takes one of the even steps that end at `stop`. */
 yoke_status flow_step(struct flow *flow, double stop);
 

@@ -5,8 +5,10 @@
 #include "output_slice.h"
 #include "output_vtu.h"
 
+#include <dirent.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { PROBES, FORCES, NUSSELT, SERIES_COUNT };
 
@@ -145,6 +147,20 @@ yoke_status output_add_nusselt(struct output *output, double time, const double 
             series_add(series, gradients[group] * flow_case->output.reference_length /
                                    flow_case->output.reference_temperature);
     return series_end_row(series);
+}
+
+yoke_status remove_files(const char *folder, bool (*chosen)(const char *name, const void *context),
+                         const void *context)
+{
+    DIR *entries = opendir(folder);
+    if (!entries)
+        return YOKE_FAIL(YOKE_ERROR_SYSTEM, "%s: cannot list it: %m", folder);
+    yoke_status status = YOKE_OK;
+    for (const struct dirent *entry; status == YOKE_OK && (entry = readdir(entries));)
+        if (chosen(entry->d_name, context) && unlinkat(dirfd(entries), entry->d_name, 0) != 0)
+            status = YOKE_FAIL(YOKE_ERROR_SYSTEM, "%s/%s: cannot remove it: %m", folder, entry->d_name);
+    closedir(entries);
+    return status;
 }
 
 yoke_status output_sync(struct output *output)

@@ -30,6 +30,10 @@ yoke_status output_add_forces(struct output *output, double time, const double (
  * is positive where heat enters. The file has them as Nusselt numbers. */
 yoke_status output_add_nusselt(struct output *output, double time, const double *gradients);
 
+/* Removes the folder's files whose names are `chosen`. */
+yoke_status remove_files(const char *folder, bool (*chosen)(const char *name, const void *context),
+                         const void *context);
+
 /* Puts the rows so far on the disk. Call it before writing a checkpoint. */
 yoke_status output_sync(struct output *output);
 /* Frees it. Returns `status`, or if that is YOKE_OK the failure of the last writes. NULL is allowed. */

@@ -134,6 +134,8 @@ static double longest_step(const struct flow *flow)
     /* On a coarse mesh, diffusion's error in time would otherwise outgrow that in space. */
     rate = fmax(rate, sqrt(rates->diffusion * flow->slowest_decay));
     rate = fmax(rate, rates->acceleration);
+    if (settings->time.step > 0) /* then no result may depend on the end, which a restart can move */
+        return 1 / rate;
     return 1 / fmax(rate, (flow->forcing.varies_in_time ? MIN_FORCED_STEPS : 1) / settings->time.end);
 }
 

@@ -1,6 +1,8 @@
 /* yoke flow: steps a case to its end, with output, checkpoints and progress on the way. */
 #include "checkpoint.h"
+#include "comparison.h"
 #include "report.h"
+#include "snapshots.h"
 
 #include "apps/shared.h"
 
@@ -18,17 +20,21 @@
 struct job {
     struct run_settings settings;
     const char *case_path;
-    bool restarts, is_first_rank;
+    bool restarts, compares, is_first_rank;
     struct flow_case flow_case;
     yoke_mesh *mesh;
     struct flow flow;
     struct report report;
     struct output *output;
+    struct snapshots snapshots;
+    struct forecast forecast;
+    struct comparison comparison;
     struct path checkpoint;
 
     double checkpoint_time; /* in the flow; NaN if this run has neither read nor written one */
     struct clock start;     /* of this run */
     double started_at, loop_started_at, loop_seconds, checkpointed_at, shown_at;
+    double step_seconds; /* without output */
     int64_t stages;
     struct totals first, last; /* when fields are written */
     double most_energy;
@@ -80,16 +86,30 @@ static void show_state(struct job *job)
     if (has_bar)
         show_progress(label, lround(1e6 * clock->time / end), 1000000);
     else
-        fprintf(stderr, "%s; step %.0f, of %.3g\n", label, clock->steps, clock->step);
+        fprintf(stderr, "%s; step %.0f, of %.3g\n", label, clock->steps, clock->pace);
 }
 
 static yoke_status save(struct job *job)
 {
     YOKE_TRY(agree(job, job->output ? output_sync(job->output) : YOKE_OK));
+    YOKE_TRY(forecast_save(&job->forecast));
     YOKE_TRY(checkpoint_write(&job->flow, job->checkpoint.text));
     job->checkpoint_time = job->flow.clock.time;
     job->checkpointed_at = clock_seconds();
-    return YOKE_OK;
+    return forecast_tidy_up(&job->forecast);
+}
+
+static yoke_status step_or_skip(struct job *job, double stop)
+{
+    const double started_at = clock_seconds();
+    int64_t skipped_steps;
+    YOKE_TRY(forecast_step(&job->forecast, stop, &skipped_steps));
+    if (skipped_steps == 0) {
+        YOKE_TRY(flow_step(&job->flow, stop));
+        job->stages += job->flow.stages;
+    }
+    job->step_seconds += clock_seconds() - started_at;
+    return comparison_follow(&job->comparison, stop, (double)skipped_steps);
 }
 
 static yoke_status step_and_write(struct job *job)
@@ -97,12 +117,12 @@ static yoke_status step_and_write(struct job *job)
     const struct flow_case *settings = &job->flow_case;
     const struct clock *clock = &job->flow.clock;
     const double before = clock->time, stop = next_stop(job);
-    YOKE_TRY(flow_step(&job->flow, stop));
-    job->stages += job->flow.stages;
+    YOKE_TRY(step_or_skip(job, stop));
     const bool has_ended = clock->time == settings->time.end;
     if (has_ended || settings->output.sample_interval == 0 ||
         passed_multiple(before, clock->time, settings->output.sample_interval))
         YOKE_TRY(report_write_samples(&job->report, job->output));
+    YOKE_TRY(snapshots_write(&job->snapshots));
     if (clock->time == stop) {
         YOKE_TRY(report_write_fields(&job->report, job->output));
         YOKE_TRY(report_totals(&job->report, &job->last));
@@ -178,6 +198,30 @@ static void add_boundaries(const struct job *job, json_t *result)
     json_object_set_new(result, "nusselt", nusselt);
 }
 
+static void add_forecasts(const struct job *job, json_t *result)
+{
+    const struct forecast *forecast = &job->forecast;
+    if (forecast->coupler)
+        json_object_set_new(result, "forecasts",
+                            json_pack("{sI sI sf sf}", "count", (json_int_t)forecast->count, "skipped_steps",
+                                      (json_int_t)forecast->skipped_steps, "model_seconds",
+                                      forecast->coupler_seconds, "settling_seconds", forecast->jump_seconds));
+    if (job->compares)
+        json_object_set_new(result, "comparison",
+                            comparison_json(&job->comparison, forecast, job->step_seconds));
+}
+
+static void print_forecasts(const struct job *job)
+{
+    const struct forecast *forecast = &job->forecast;
+    if (forecast->coupler)
+        printf("%" PRId64 " forecasts skipped %" PRId64
+               " of those steps; they took %.3g s, and going on from them %.3g s\n",
+               forecast->count, forecast->skipped_steps, forecast->coupler_seconds, forecast->jump_seconds);
+    if (job->compares)
+        comparison_print(&job->comparison, forecast, job->step_seconds);
+}
+
 static yoke_status print_outcome(const struct job *job)
 {
     const struct flow *flow = &job->flow;
@@ -193,6 +237,7 @@ static yoke_status print_outcome(const struct job *job)
             json_finite(job->most_energy), "divergence", json_finite(job->last.divergence), "probes",
             probes_json(job));
         add_boundaries(job, result);
+        add_forecasts(job, result);
         if (flow->algebra.profiles)
             json_object_set_new(result, "kernel_seconds",
                                 json_pack("{sf sf sf}", "spmv", kernels[WORK_SPMV], "axpy",
@@ -206,6 +251,7 @@ static yoke_status print_outcome(const struct job *job)
         printf("of the time in steps: SpMV %.0f %%, AXPY %.0f %%, dot %.0f %%\n",
                100 * kernels[WORK_SPMV] / job->loop_seconds, 100 * kernels[WORK_AXPY] / job->loop_seconds,
                100 * kernels[WORK_DOT] / job->loop_seconds);
+    print_forecasts(job);
     printf("the results are in %s\n", job->flow_case.output.directory);
     return YOKE_OK;
 }
@@ -218,6 +264,11 @@ static yoke_status start(struct job *job)
         job->checkpoint_time = flow->clock.time;
     }
     YOKE_TRY(job->restarts ? flow_resume(flow) : flow_start(flow));
+    YOKE_TRY(forecast_open(flow, &job->forecast));
+    if (job->restarts)
+        YOKE_TRY(forecast_restore(&job->forecast));
+    if (job->compares)
+        YOKE_TRY(comparison_open(flow, job->settings.alpha, &job->comparison));
     YOKE_TRY(report_create(flow, &job->report));
     YOKE_TRY(report_totals(&job->report, &job->first));
     job->last = job->first;
@@ -225,6 +276,7 @@ static yoke_status start(struct job *job)
     YOKE_TRY(agree(job, job->is_first_rank
                             ? output_open(&job->flow_case, job->mesh, flow->clock.time, &job->output)
                             : YOKE_OK));
+    YOKE_TRY(snapshots_open(flow, &job->snapshots));
     if (job->restarts || job->flow_case.output.interval == 0)
         return YOKE_OK;
     return report_write_fields(&job->report, job->output);
@@ -233,6 +285,10 @@ static yoke_status start(struct job *job)
 static yoke_status read_inputs(struct job *job)
 {
     YOKE_TRY(flow_case_read(job->case_path, &job->flow_case));
+    if (job->compares && (job->restarts || !job->flow_case.forecast.model))
+        return YOKE_FAIL(YOKE_ERROR_INPUT, "--compare needs %s",
+                         job->restarts ? "a run from the start, without --restart"
+                                       : "a case with a [forecast] model");
     job->checkpoint = format_path("%s/checkpoint.yoke", job->flow_case.output.directory);
     return job->is_first_rank ? flow_case_make_mesh(&job->flow_case, &job->mesh) : YOKE_OK;
 }
@@ -281,6 +337,8 @@ static yoke_status run(const struct command *command, int argc, char **argv)
     job.settings.join_launcher = true;
     const struct command_option options[] = {
         {"restart", .help = "go on from the checkpoint in the output folder", .flag = &job.restarts},
+        {"compare", .help = "judge the case's model against a run that solves every step",
+         .flag = &job.compares},
         {"profile", .help = "time SpMV, AXPY and dot, by waiting for each", .flag = &algebra->profiles},
         {0}};
     YOKE_TRY(parse_arguments(command, argc, argv,
@@ -294,6 +352,8 @@ static yoke_status run(const struct command *command, int argc, char **argv)
         status = output_close(job.output, status);
         yoke_runtime_end(algebra->runtime);
     }
+    comparison_close(&job.comparison);
+    forecast_close(&job.forecast);
     algebra_free(algebra);
     yoke_mesh_free(job.mesh);
     flow_case_free(&job.flow_case);

@@ -1,4 +1,4 @@
-flow_tests = tests/flow/test_command tests/flow/test_references tests/flow/test_scheme
+flow_tests = tests/flow/test_command tests/flow/test_forecast tests/flow/test_references tests/flow/test_scheme
 check_PROGRAMS += $(flow_tests)
 TESTS += $(flow_tests)
 EXTRA_DIST += tests/flow/data
@@ -10,4 +10,5 @@ flow_test_libs = tests/flow/libcases.la apps/flow/libflow.la apps/flow/libcase.l
 	$(JANSSON_LIBS) -lm
 tests_flow_test_scheme_LDADD = $(flow_test_libs)
 tests_flow_test_command_LDADD = $(flow_test_libs)
+tests_flow_test_forecast_LDADD = $(flow_test_libs)
 tests_flow_test_references_LDADD = $(flow_test_libs)

@@ -214,11 +214,12 @@ static void every_example_starts(void **state)
     const struct command_result result =
         run_command("mkdir examples && cd examples && for file in \"$YOKE_SOURCE_DIR\"/examples/flow/*.*; do "
                     "cp \"$file\" .; done && "
-                    "sed -i 's/^end = .*/end = 0.01/' *.ini && "
+                    "sed -i 's/^end = .*/end = 0.04/' *.ini && "
                     "for case in *.ini; do yoke flow $case --cores 1 --devices cpu --profile && test -s "
                     "out/${case%%.ini}/slice.png || exit; done");
     require(result.status == 0, "%s", result.err);
-    assert_contains(result.out, "out/cavity", "out/heated-cavity", "out/cylinder", "out/cube", "SpMV");
+    assert_contains(result.out, "out/cavity", "out/heated-cavity", "out/cylinder", "out/cube", "out/stirred",
+                    "SpMV");
 }
 
 #define ON(options)                                                                              \
