@@ -36,14 +36,15 @@ static yoke_status create_coupler(struct forecast *forecast)
     return yoke_coupler_create(flow->algebra.runtime, forecast->model, &layout, &options, &forecast->coupler);
 }
 
-yoke_status forecast_open(struct flow *flow, struct forecast *forecast)
+yoke_status forecast_open(struct flow *flow, double alpha, struct forecast *forecast)
 {
     const struct flow_case *settings = flow->domain.settings;
     *forecast = (struct forecast){.flow = flow};
     if (!settings->forecast.model)
         return YOKE_OK;
     YOKE_TRY(box_field_create(flow, &forecast->values));
-    YOKE_TRY(yoke_model_load(flow->algebra.runtime, settings->forecast.model, NULL, &forecast->model));
+    const yoke_model_options options = {.fix_alpha = !isnan(alpha), .alpha = isnan(alpha) ? 0 : alpha};
+    YOKE_TRY(yoke_model_load(flow->algebra.runtime, settings->forecast.model, &options, &forecast->model));
     const yoke_status status = create_coupler(forecast);
     if (status != YOKE_OK)
         return YOKE_FAIL(status, "%s: [forecast]: %s", settings->path, yoke_error_message());

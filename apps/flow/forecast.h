@@ -17,7 +17,7 @@ struct forecast {
 };
 
 /* All ranks make all these calls. Close it even after a failure. */
-yoke_status forecast_open(struct flow *flow, struct forecast *forecast);
+yoke_status forecast_open(struct flow *flow, double alpha, struct forecast *forecast);
 void forecast_close(struct forecast *forecast);
 
 /* Comes before each of the solver's steps, and takes its place if it skips any. It never passes `stop`. */

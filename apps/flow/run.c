@@ -264,7 +264,7 @@ static yoke_status start(struct job *job)
         job->checkpoint_time = flow->clock.time;
     }
     YOKE_TRY(job->restarts ? flow_resume(flow) : flow_start(flow));
-    YOKE_TRY(forecast_open(flow, &job->forecast));
+    YOKE_TRY(forecast_open(flow, job->settings.alpha, &job->forecast));
     if (job->restarts)
         YOKE_TRY(forecast_restore(&job->forecast));
     if (job->compares)
