@@ -8,4 +8,4 @@ cmake/%.cmake: cmake/%.cmake.in Makefile
 	$(AM_V_GEN)$(MKDIR_P) cmake && sed -e 's|@libdir[@]|$(libdir)|; s|@includedir[@]|$(includedir)|' \
 		-e 's|@VERSION[@]|$(VERSION)|; s|@have_fortran[@]|$(have_fortran)|' \
 		-e 's|@starpu_cflags[@]|$(filter-out -D%,$(subst -isystem ,-I,$(STARPU_CFLAGS)))|' \
-		-e 's|@starpu_libs[@]|$(STARPU_LIBS) -Wl,-rpath,$(starpu_libdir)|' $< >$@
+		-e 's|@starpu_libs[@]|$(STARPU_LIBS)|' $< >$@

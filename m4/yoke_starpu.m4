@@ -14,6 +14,8 @@ AC_DEFUN([YOKE_STARPU], [
     starpu_version=$($PKG_CONFIG --modversion starpu-1.4)
     AC_SUBST([starpu_prefix], [$($PKG_CONFIG --variable=prefix starpu-1.4)])
     AC_SUBST([starpu_libdir], [$($PKG_CONFIG --variable=libdir starpu-1.4)])
+    # Libtool records the folder only if StarPU still has its .la file, which packagers remove.
+    AS_CASE([$starpu_libdir], [/usr/lib* | /lib*], [], [STARPU_LIBS="$STARPU_LIBS -Wl,-rpath,$starpu_libdir"])
     YOKE_STARPU_HAS([STARPU_USE_FXT], [have_fxt])
     YOKE_DEFINE_FLAG([YOKE_WITH_FXT], [$have_fxt], [Whether StarPU can record traces.])
     AC_DEFINE_UNQUOTED([YOKE_STARPU_PREFIX], ["$starpu_prefix"], [Where StarPU's tools are installed.])

@@ -48,6 +48,16 @@ static void the_command_runs_its_main_jobs(void **state)
                     "\"finish_seconds\"");
 }
 
+static void the_command_finds_onnx_runtime(void **state)
+{
+    (void)state;
+    use_installed_yoke();
+    if (!YOKE_WITH_ONNX)
+        skip_because("built without ONNX Runtime");
+    assert_contains(output_of("cp " INPUTS "onnx/data/mlp.* . && yoke infer mlp.onnx mlp.x.npy -o y.npy"),
+                    "wrote y.npy");
+}
+
 static void the_command_records_a_trace(void **state)
 {
     (void)state;
@@ -171,6 +181,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_command_runs_its_main_jobs),
+        cmocka_unit_test(the_command_finds_onnx_runtime),
         cmocka_unit_test(the_command_records_a_trace),
         cmocka_unit_test(the_plugin_loads_into_a_foreign_program),
         cmocka_unit_test(only_yokes_names_are_exported),
