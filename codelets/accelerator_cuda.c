@@ -5,7 +5,14 @@
 #include <starpu.h>
 
 #include <cublas_v2.h>
+#include <dlfcn.h>
 #include <stdlib.h>
+
+/* cuBLAS takes 0.1 s and 100 MB to load, so only a process that uses it does. It then stays. */
+static _Atomic(void *) blas_library;
+#define TEXT(macro) #macro
+#define VALUE(macro) TEXT(macro)
+#define BLAS(function) ((__typeof__(function) *)dlsym(blas_library, VALUE(function)))
 
 struct cuda {
     struct accelerator base;
@@ -29,14 +36,15 @@ static yoke_status check_blas(cublasStatus_t error, const char *action)
     if (error == CUBLAS_STATUS_SUCCESS)
         return YOKE_OK;
     cudaGetLastError();
-    return YOKE_FAIL(YOKE_ERROR_SYSTEM, "cuBLAS could not %s: %s", action, cublasGetStatusString(error));
+    return YOKE_FAIL(YOKE_ERROR_SYSTEM, "cuBLAS could not %s: %s", action,
+                     BLAS(cublasGetStatusString)(error));
 }
 
 static void close_device(struct accelerator *accelerator)
 {
     struct cuda *cuda = (struct cuda *)accelerator;
     if (cuda->blas)
-        cublasDestroy(cuda->blas);
+        BLAS(cublasDestroy)(cuda->blas);
     cuda_module_destroy(cuda->module);
     free(cuda);
 }
@@ -55,8 +63,12 @@ static yoke_status prepare(struct cuda *cuda, const struct program *program)
 /* A handle of our own, since the host may have allowed TF32 on StarPU's. A new one does not use it. */
 static yoke_status start_blas(struct cuda *cuda)
 {
-    YOKE_TRY(check_blas(cublasCreate(&cuda->blas), "start"));
-    return check_blas(cublasSetStream(cuda->blas, cuda->stream), "use the worker's stream");
+    void *library = dlopen("libcublas.so." VALUE(CUBLAS_VER_MAJOR), RTLD_NOW);
+    if (!library)
+        return YOKE_FAIL(YOKE_ERROR_SYSTEM, "cuBLAS did not load: %s", dlerror());
+    blas_library = library;
+    YOKE_TRY(check_blas(BLAS(cublasCreate)(&cuda->blas), "start"));
+    return check_blas(BLAS(cublasSetStream)(cuda->blas, cuda->stream), "use the worker's stream");
 }
 
 static yoke_status open_device(const struct program *program, struct accelerator **accelerator)
@@ -140,7 +152,7 @@ static cublasStatus_t multiply_in_low_precision(cublasHandle_t blas, const struc
     const bool tf32 = product->precision == YOKE_PRECISION_TF32;
     const cudaDataType type = tf32 ? CUDA_R_32F : CUDA_R_16BF;
     const int64_t bytes = tf32 ? 4 : 2;
-    return cublasGemmStridedBatchedEx(
+    return BLAS(cublasGemmStridedBatchedEx)(
         blas, CUBLAS_OP_T, CUBLAS_OP_N, product->outputs, product->rows, product->inputs, &one,
         (char *)weight.buffer + weight.offset * bytes, type, weight.stride, weight.batch_stride,
         (char *)in.buffer + in.offset * bytes, type, in.stride, in.batch_stride, &zero, first_value(out),
@@ -158,7 +170,7 @@ static yoke_status multiply(struct accelerator *accelerator, const struct batche
     if (product->precision != YOKE_PRECISION_FULL)
         return check_blas(multiply_in_low_precision(((struct cuda *)accelerator)->blas, product),
                           "multiply matrices");
-    const cublasStatus_t error = cublasSgemmStridedBatched(
+    const cublasStatus_t error = BLAS(cublasSgemmStridedBatched)(
         ((struct cuda *)accelerator)->blas, CUBLAS_OP_T, CUBLAS_OP_N, product->outputs, product->rows,
         product->inputs, &one, first_value(weight), weight.stride, weight.batch_stride, first_value(in),
         in.stride, in.batch_stride, &zero, first_value(out), out.stride, out.batch_stride, product->batches);

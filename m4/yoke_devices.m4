@@ -14,7 +14,7 @@ AC_DEFUN([YOKE_OPENCL], [
     YOKE_DEFINE_FLAG([YOKE_WITH_OPENCL], [$have_opencl], [Whether to build the OpenCL codelets.])
 ])
 
-# YOKE_CUDA: on when StarPU has a CUDA driver, which brings cuBLAS with it, and nvcc is installed.
+# YOKE_CUDA: on when StarPU has a CUDA driver and nvcc is installed. cuBLAS is loaded when it is first used.
 AC_DEFUN([YOKE_CUDA], [
     AC_ARG_WITH([cuda], [AS_HELP_STRING([--without-cuda], [leave out the CUDA codelets])])
     AC_ARG_VAR([NVCC], [the CUDA compiler])
@@ -27,7 +27,7 @@ AC_DEFUN([YOKE_CUDA], [
     ])
     AS_IF([test "$have_cuda" = yes], [
         AC_SUBST([cuda_libdir], [$(dirname "$(dirname "$NVCC")")/lib64])
-        AC_SUBST([CUDA_LIBS], ["-L$cuda_libdir -Wl,-rpath,$cuda_libdir -lcublas -lcudart"])
+        AC_SUBST([CUDA_LIBS], ["-L$cuda_libdir -Wl,-rpath,$cuda_libdir -lcudart"])
     ], [test "$with_cuda" = yes], [AC_MSG_ERROR([CUDA needs nvcc, and a StarPU built with CUDA])])
     YOKE_DEFINE_FLAG([YOKE_WITH_CUDA], [$have_cuda], [Whether to build the CUDA codelets.])
 ])

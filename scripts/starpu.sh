@@ -22,14 +22,26 @@ fetch_starpu_source() {
     fi
     tree=$(dirname "$folder"/starpu*/configure.ac)
     [ -f "$tree/src/core/sched_policy.c" ] || die "$folder holds no StarPU source tree"
-    # CUDA 13 dropped this field, with the mode that it tested for.
-    sed -i 's/props\[devid\]\.computeMode == cudaComputeModeExclusive/0/' "$tree"/src/drivers/cuda/*.c
-    # A StarPU that has been moved, as in `make bundle`, would warn at each start that its sample models are gone.
-    sed -i 's/_STARPU_MSG("Warning: directory <%s> as set %s does not/_STARPU_DISP("Warning: directory <%s> as set %s does not/' \
-        "$tree/src/core/perfmodel/perfmodel.c"
     logged "$cache/starpu-source.log" autoreconf -fi "$tree"
     mv "$tree" "$starpu_source"
     rm -rf "$folder"
+}
+
+# Patching twice changes nothing.
+patch_starpu_source() {
+    local cuda=$starpu_source/src/drivers/cuda
+    # CUDA 13 dropped this field, with the mode that it tested for.
+    sed -i 's/props\[devid\]\.computeMode == cudaComputeModeExclusive/0/' "$cuda/driver_cuda.c"
+    # Linking cuBLAS costs every process 0.1 s and 100 MB, so StarPU's few calls load it when they are made.
+    grep -q ON_DEMAND "$cuda/starpu_cublas.c" || sed -i -E \
+        -e 's/\b(cublas(Init|Shutdown|SetKernelStream|Create|Destroy|SetStream))\(/ON_DEMAND(\1)(/' \
+        -e '/^#include <cublas/a #include <dlfcn.h>\n#define TEXT(x) #x\n#define VALUE(x) TEXT(x)' \
+        -e '/^#include <cublas/a #define ON_DEMAND(f) ((__typeof__(f) *)dlsym(\\' \
+        -e '/^#include <cublas/a dlopen("libcublas.so." VALUE(CUBLAS_VER_MAJOR), RTLD_NOW), VALUE(f)))' \
+        "$cuda/starpu_cublas.c" "$cuda/starpu_cublas_v2.c"
+    # A StarPU that has been moved, as in `make bundle`, would warn at each start that its sample models are gone.
+    sed -i 's/_STARPU_MSG("Warning: directory <%s> as set %s does not/_STARPU_DISP("Warning: directory <%s> as set %s does not/' \
+        "$starpu_source/src/core/perfmodel/perfmodel.c"
 }
 
 # use_starpu NAME OPTION...: builds StarPU once per set of options, and points pkg-config at it.
@@ -43,6 +55,7 @@ use_starpu() {
     prefix=$cache/$name-$(echo "${options[*]}" | cksum | cut -d' ' -f1)
     if [ ! -f "$prefix/complete" ]; then
         fetch_starpu_source
+        patch_starpu_source
         say "building StarPU in $prefix (once; about three minutes on two cores)"
         rm -rf "$prefix.build" "$prefix.log"
         mkdir -p "$prefix.build"
@@ -58,13 +71,14 @@ use_starpu() {
 # The StarPU that real runs use: the system's if it has one, else ours with FxT, OpenCL and CUDA.
 use_native_starpu() {
     pkg-config --exists starpu-1.4 && return
-    local nvcc cuda=(--disable-cuda)
+    local nvcc name=starpu cuda=(--disable-cuda)
     if nvcc=$(PATH=$PATH:/usr/local/cuda/bin command -v nvcc); then
+        name=starpu-cuda
         # Yoke uses neither cuSPARSE nor cuSOLVER, and loading them would slow every start.
         cuda=("--with-cuda-dir=$(dirname "$(dirname "$nvcc")")"
             ac_cv_lib_cusparse_cusparseCreate=no ac_cv_lib_cusolver_cusolverDnCreate=no)
     else
         say "nvcc was not found, so this build has no CUDA"
     fi
-    use_starpu starpu --with-fxt --enable-maxcpus=256 "${cuda[@]}"
+    use_starpu "$name" --with-fxt --enable-maxcpus=256 "${cuda[@]}"
 }
