@@ -11,7 +11,10 @@ install-data-local:
 	$(MKDIR_P) '$(DESTDIR)$(docdir)'
 	cd $(srcdir) && find README.md LICENSE docs examples \( -name '.*' -o -name out \) -prune -o -type f \
 		-name '*.*' ! -name '*.o' ! -name '*.mk' -print -o -name LICENSE -print | \
-		while read -r file; do $(INSTALL_DATA) -D "$$file" '$(DESTDIR)$(docdir)'/"$$file" || exit; done
+		while read -r file; do \
+			mode=644; test ! -x "$$file" || mode=755; \
+			$(INSTALL) -D -m $$mode "$$file" '$(DESTDIR)$(docdir)'/"$$file" || exit; \
+		done
 
 uninstall-local:
 	cd '$(DESTDIR)$(docdir)' && rm -rf README.md LICENSE docs examples
