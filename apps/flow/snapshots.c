@@ -37,7 +37,7 @@ yoke_status snapshots_open(struct flow *flow, struct snapshots *snapshots)
     const int64_t *size = settings->mesh.box.cells, cells = flow->domain.mesh->cells;
     const int components = box_field_components(flow);
     *snapshots = (struct snapshots){
-        flow, .array = {{4, {components, size[2] ? size[2] : 1, size[1], size[0]}}, YOKE_FLOAT32}};
+        flow, .array = {{4, {components, size[2] ? size[2] : 1, size[1], size[0]}}, .type = YOKE_FLOAT32}};
     YOKE_TRY(box_field_create(flow, &snapshots->values));
     YOKE_TRY(new_array(&flow->algebra, components * cells, sizeof(float), (void *)&snapshots->array.data));
     YOKE_TRY(yoke_runtime_agree(flow->algebra.runtime, cells > 0 ? prepare_folder(flow) : YOKE_OK));

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Trains the model of stirred.ini on other runs of that case, in a few minutes on one core.
 
-It needs `yoke` on the PATH, and PyTorch 2.9 or later, NumPy and safetensors. The runs stay in the work folder.
+It needs `yoke` on the PATH, PyTorch 2.9 or later, NumPy and safetensors.
 """
 
 import argparse
@@ -65,7 +65,7 @@ def train(forecast: tbl_transformer.Forecast, cubes: Tensor, held_out: Tensor, s
     positions = forecast.model.positional_enc_layer.pe.requires_grad_()
     matrices, vectors = ([p for p in forecast.parameters() if p.dim() == axes] for axes in (2, 1))
     optimisers = [
-        torch.optim.Muon(matrices, weight_decay=0, adjust_lr_fn="match_rms_adamw"),  # Adam is far slower here
+        torch.optim.Muon(matrices, weight_decay=0, adjust_lr_fn="match_rms_adamw"),  # Adam learns less here
         torch.optim.Adam([*vectors, positions], betas=(0.9, 0.99)),
     ]
     schedules = [OneCycleLR(each, 4e-3, steps, pct_start=0.05, cycle_momentum=False) for each in optimisers]
@@ -77,15 +77,11 @@ def train(forecast: tbl_transformer.Forecast, cubes: Tensor, held_out: Tensor, s
             optimiser.step()
             optimiser.zero_grad()
             schedule.step()
-        if step % (steps // 10) == 0:
+        if step % 1000 == 0 or step == steps:
             with torch.no_grad():
-                truth, last = held_out[:, -1], held_out[:, frames - 1]
-                errors = [
-                    (x - truth).norm() / truth.norm() for x in (forecast(held_out[:, :frames])[:, -1], last)
-                ]
-            print(
-                f"step {step}: error {errors[0]:.1%} on a held-out run; keeping the last frame: {errors[1]:.1%}"
-            )
+                past, truth = held_out[:, :frames], held_out[:, -1]
+                model, kept = ((x[:, -1] - truth).norm() / truth.norm() for x in (forecast(past), past))
+            print(f"step {step}: error {model:.1%} on a held-out run; keeping the last frame: {kept:.1%}")
 
 
 def main() -> None:
@@ -103,17 +99,15 @@ def main() -> None:
     random.seed(0)
 
     runs = [cut(simulate(work, seed)) for seed in range(arguments.runs + 1)]
-    sizes = f"--features {CUBE**3} --width {WIDTH} --heads {HEADS} --hidden {WIDTH} --layers 1 --positions {frames}"
-    subprocess.run(["yoke", "model", "-o", work / "untrained.safetensors", *sizes.split()], check=True)
-    model = tbl_transformer.load(work / "untrained.safetensors")
     held_out = draw(runs.pop(), 10000, frames + ahead)
-    train(
-        tbl_transformer.Forecast(model, ahead, encode_once=True), torch.cat(runs), held_out, arguments.steps
-    )
+    sizes = f"--features {CUBE**3} --width {WIDTH} --hidden {WIDTH} --heads {HEADS} --positions {frames}"
+    untrained = work / "untrained.safetensors"
+    subprocess.run(["yoke", "model", "-o", untrained, "--layers", "1", *sizes.split()], check=True)
+    forecast = tbl_transformer.Forecast(tbl_transformer.load(untrained), ahead, encode_once=True)
+    train(forecast, torch.cat(runs), held_out, arguments.steps)
 
-    torch.save(
-        model.half().state_dict(), work / "trained.pt"
-    )  # half the size, and far within the model's error
+    # Rounding to half the size is far within the model's error.
+    torch.save(forecast.model.half().state_dict(), work / "trained.pt")
     export = [sys.executable, ROOT / "scripts/yoke_export.py", work / "trained.pt", "-o", arguments.output]
     subprocess.run([*export, "--heads", str(HEADS), "--defaults"], check=True)
 

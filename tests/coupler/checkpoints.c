@@ -60,6 +60,31 @@ void a_restored_run_gives_the_same_bits(void **state)
         host_close(&hosts[i]);
 }
 
+/* Too large for MPI to send before it is asked for. */
+void large_states_pass_through_one_file(void **state)
+{
+    (void)state;
+    struct toy toy = flat_toy(KEEP_FIRST, YOKE_FLOAT64, 2, 512);
+    struct field field = field_of_rank(16);
+    field_fill(&field, 1);
+    struct field first = field_copy(&field);
+    yoke_model *model = model_of(&toy);
+    for (int step = 0; step < 2; step++) {
+        yoke_coupler *coupler;
+        yoke_advance advance;
+        assert_ok(yoke_coupler_create(runtime, model, &field.layout, NULL, &coupler));
+        assert_ok(step == 0 ? YOKE_OK : yoke_coupler_restore(coupler, "large"));
+        field_fill(&field, 1 + step);
+        assert_ok(yoke_coupler_step(coupler, field.data, 1, &advance));
+        assert_ok(yoke_coupler_save(coupler, "large"));
+        yoke_coupler_destroy(coupler);
+    }
+    assert_same_bits(&field, &first);
+    yoke_model_destroy(model);
+    field_free(&first);
+    field_free(&field);
+}
+
 static double stored_value(struct cell at)
 {
     return 1000 * at.component + (double)(100 * at.z + 10 * at.y + at.x);

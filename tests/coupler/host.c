@@ -143,6 +143,7 @@ static yoke_status run_sample(const struct toy *toy, const yoke_batch *batch, in
     const int64_t inputs = yoke_shape_count(&toy->input), outputs = yoke_shape_count(&toy->output);
     const int64_t values = inputs / toy->frames;
     double history[inputs];
+    memset(history, 0, sizeof history);
     for (int64_t i = 0; i < inputs; i++)
         history[i] = get(toy->type, batch->inputs->data, sample * inputs + i);
     const double *kept = history + (toy->behaviour == KEEP_LAST ? inputs - values : 0);

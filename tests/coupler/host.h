@@ -103,6 +103,7 @@ bool is_last_rank(void);
     X(bad_set_ups_fail_on_all_ranks)             \
     X(failures_leave_every_field_untouched)      \
     X(a_restored_run_gives_the_same_bits)        \
+    X(large_states_pass_through_one_file)        \
     X(a_stored_history_still_opens)              \
     X(another_layout_is_refused)                 \
     X(damaged_states_are_refused)

@@ -142,6 +142,20 @@ static void forecasts_keep_to_the_times_of_output(void **state)
                   "0.000000 5.600000 11.200000 ");
 }
 
+/* The model sees 0 and returns nearly that. Without the offset it could give nothing near 300. */
+static void the_temperature_is_forecast_in_its_own_scale(void **state)
+{
+    (void)state;
+    write_example(8, 96 * 0.04,
+                  "snapshot_steps = 96\\n[temperature]\\nprandtl = 1\\nreference = 300\\n"
+                  "[forecast]\\ntemperature_offset = 300\\ntemperature_scale = 0.01");
+    assert_json(json_object_get(json_from(FLOW), "forecasts"), "count", "1");
+    SCOPED_ARRAY array = {0};
+    assert_ok(yoke_array_read("out/snapshots/step-000000096.npy", YOKE_FLOAT64, &array));
+    for (int i = 3 * 512; i < 4 * 512; i++)
+        assert_near(((const double *)array.data)[i], 300, 2e-4);
+}
+
 static void run_in_two_parts(int first_steps, const char *second_command)
 {
     write_example(9, first_steps * 0.04, "interval = 1.92");
@@ -206,6 +220,7 @@ int main(void)
                                         stop_runtime),
         cmocka_unit_test(the_model_beats_keeping_the_last_field),
         cmocka_unit_test(forecasts_keep_to_the_times_of_output),
+        cmocka_unit_test(the_temperature_is_forecast_in_its_own_scale),
         cmocka_unit_test(a_restart_gives_the_same_bits),
         cmocka_unit_test(bad_cases_are_refused),
     };
