@@ -116,6 +116,8 @@ def compare_precisions(case: Case, peers: dict[str, Peer], samples: int, turns: 
     """`peers` has one for each precision. The errors are against the one for full precision."""
     inputs = case.inputs(samples)
     expected = peers["full"](inputs)
+    for peer in set(peers.values()):
+        peer(inputs)  # its first call at a size chooses kernels
     ours, theirs = [], []
     for _ in range(turns):
         peer_seconds = {peer: time_peer(peer, inputs) for peer in dict.fromkeys(peers.values())}
