@@ -26,6 +26,7 @@ typedef enum yoke_exchange_mode {
 typedef struct yoke_exchange_options {
     yoke_exchange_mode mode;
     yoke_fusion_options fusion; /* GradReduce's planner, or a baseline in its place; the ring's cycle */
+    double patience_seconds;    /* for a layer to be marked while no task can run; 0: 60 */
 } yoke_exchange_options;
 
 typedef struct yoke_exchange_layer {
@@ -60,7 +61,8 @@ YOKE_API yoke_status yoke_exchange_tag(yoke_exchange *exchange, int64_t layer,
 /* The layer's values are complete. Any thread may call this, such as from a task or its callback. */
 YOKE_API void yoke_exchange_ready(yoke_exchange *exchange, int64_t layer);
 /* Works on tasks and messages until every layer holds its sum. Every layer must become ready, even on a rank
- * that has no samples or has failed. If it fails, the values are rubbish and the exchange is of no more use.
+ * that has no samples or has failed: if one outlasts the patience, all ranks fail. If it fails, the values
+ * are rubbish and the exchange is of no more use.
  */
 YOKE_API yoke_status yoke_exchange_finish(yoke_exchange *exchange);
 

@@ -181,8 +181,7 @@ static double ready_at(const struct core *core, int64_t layer)
     return core->is_spoiled ? core->began_at : core->times[layer].ready_at;
 }
 
-/* The first layer, from the next on, that is not ready by then. */
-static int64_t first_unready(const struct core *core, double now)
+int64_t core_first_unready(const struct core *core, double now)
 {
     int64_t layer = core->next;
     while (layer < core->count && ready_at(core, layer) <= now)
@@ -227,7 +226,7 @@ double core_next_start(const struct core *core)
 static void negotiate(struct core *core, double now)
 {
     core->tick_at = now + cycle_seconds(core);
-    core->control.values[0] = (float)(core->count - first_unready(core, now));
+    core->control.values[0] = (float)(core->count - core_first_unready(core, now));
     start_maxima(core, NEGOTIATING, 1);
 }
 
@@ -260,7 +259,7 @@ static void end_activity(struct core *core)
 static bool progress_alone(struct core *core)
 {
     const double now = core->settings.clock();
-    core->next = first_unready(core, now);
+    core->next = core_first_unready(core, now);
     core->spoiled = core->is_spoiled;
     core->report.seconds = now - core->began_at;
     return core->next == core->count;

@@ -59,6 +59,8 @@ void core_begin(struct core *core);
 /* Any thread may call these two. Spoiling a step lets it end without waiting for this rank's layers. */
 void core_ready(struct core *core, int64_t layer, double at);
 void core_spoil(struct core *core);
+/* The first layer, from the next to leave on, that is not ready by then; `count` if all are. */
+int64_t core_first_unready(const struct core *core, double now);
 /* Goes as far as it can, and returns whether every layer holds its sum. */
 bool core_progress(struct core *core);
 /* With no message under way: when the next can start, as far as is known. */

@@ -11,6 +11,8 @@
 #include <stdlib.h>
 #include <time.h>
 
+static const double default_patience_seconds = 60;
+
 struct yoke_exchange {
     yoke_runtime *runtime;
     struct comm *comm;
@@ -22,6 +24,7 @@ struct yoke_exchange {
     atomic_bool is_open;         /* between begin and finish */
     bool is_broken;              /* a step failed, perhaps with messages under way */
     _Atomic int64_t stray_layer; /* that spoiled the step */
+    int64_t forgotten_layer;     /* the same, by never being marked; else -1 */
 };
 
 static double monotonic_seconds(void)
@@ -129,6 +132,7 @@ yoke_status yoke_exchange_begin(yoke_exchange *exchange)
     YOKE_TRY(check_step(exchange, false));
     yoke_gradients_begin(exchange->gradients);
     core_begin(&exchange->core);
+    exchange->forgotten_layer = -1;
     exchange->is_open = true;
     return YOKE_OK;
 }
@@ -170,20 +174,52 @@ static void take_policy_times(yoke_exchange *exchange)
                 core->estimates[i].ready_seconds = exchange->policy_times[i].ready_seconds;
 }
 
+static double patience_seconds(const yoke_exchange *exchange)
+{
+    const double chosen = exchange->core.settings.options.patience_seconds;
+    return chosen > 0 ? chosen : default_patience_seconds;
+}
+
+/* A thread of the program's own may still mark a layer when no task can, so only time shows that none will.
+ */
+static void see_step_through(yoke_exchange *exchange)
+{
+    struct core *core = &exchange->core;
+    for (double idle_since = monotonic_seconds(); !core_progress(core);) {
+        const bool had_tasks = starpu_task_nready() > 0;
+        runtime_take_turn(exchange->runtime);
+        const double now = monotonic_seconds();
+        if (had_tasks)
+            idle_since = now;
+        if (now - idle_since > patience_seconds(exchange) && core_first_unready(core, now) < core->count) {
+            exchange->forgotten_layer = core_first_unready(core, now);
+            core_spoil(core);
+        }
+    }
+}
+
+static yoke_status explain_spoiling(const yoke_exchange *exchange)
+{
+    if (exchange->forgotten_layer < 0)
+        return check_layer(exchange, exchange->stray_layer);
+    return YOKE_FAIL(YOKE_ERROR_INPUT,
+                     "layer %" PRId64 " was never marked, and no task has run for %g s: call "
+                     "yoke_exchange_ready for every layer, or raise patience_seconds",
+                     exchange->forgotten_layer, patience_seconds(exchange));
+}
+
 /* Tasks and messages go on while the ranks meet, so that costs nothing. A rank that has failed or is closing
  * answers with its message; once all have answered here, all will see the step through. */
 static yoke_status finish(yoke_exchange *exchange)
 {
     struct core *core = &exchange->core;
     YOKE_TRY(comm_meet_for(exchange->comm, core->settings.tag, check_step(exchange, true)));
-    while (!core_progress(core))
-        runtime_take_turn(exchange->runtime);
+    see_step_through(exchange);
     yoke_gradients_finish(exchange->gradients);
     core_end(core);
     take_policy_times(exchange);
     if (core->spoiled != 0)
-        return comm_finish(exchange->comm,
-                           core->is_spoiled ? check_layer(exchange, exchange->stray_layer) : YOKE_OK);
+        return comm_finish(exchange->comm, core->is_spoiled ? explain_spoiling(exchange) : YOKE_OK);
     return comm_transport_status(exchange->comm);
 }
 

@@ -48,7 +48,8 @@ yoke_status overlap_open(yoke_trainer *trainer)
         layers[i] = (yoke_exchange_layer){on_host(&trainer->optimiser.gradient) + end, count};
     }
     trainer->tag = comm_make_tag(runtime_comm(network->runtime));
-    const yoke_exchange_options options = {exchange_mode(trainer->options.parallel), trainer->options.fusion};
+    const yoke_exchange_options options = {exchange_mode(trainer->options.parallel),
+                                           .fusion = trainer->options.fusion};
     YOKE_TRY(yoke_exchange_create(network->runtime, layers, depth, &options, &trainer->exchange));
     trainer->report.exchange = yoke_exchange_get_report(trainer->exchange);
     return YOKE_OK;

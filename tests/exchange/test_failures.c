@@ -3,6 +3,7 @@
 
 #include <math.h>
 #include <starpu.h>
+#include <unistd.h>
 
 static const int64_t sizes[] = {100000, 20, 30, -1};
 
@@ -83,6 +84,43 @@ static void marking_a_layer_that_does_not_exist_fails_all(void **state)
     }
 }
 
+static void a_layer_that_is_never_marked_fails_all(void **state)
+{
+    for (int mode = 0; mode < MODES; mode++) {
+        struct model model =
+            model_create(*state, sizes, (yoke_exchange_options){mode, .patience_seconds = 0.02});
+        assert_ok(yoke_exchange_begin(model.exchange));
+        for (int layer = 0; layer < model.count; layer++)
+            if (layer != 1 || !is_last_rank())
+                yoke_exchange_ready(model.exchange, layer);
+        assert_fails(yoke_exchange_finish(model.exchange), YOKE_ERROR_INPUT, "layer 1 was never marked");
+        model_destroy(&model);
+    }
+}
+
+static void mark_slowly(void *buffers[], void *exchange)
+{
+    (void)buffers;
+    usleep(is_last_rank() ? 60000 : 0);
+    for (int layer = 0; layer < 3; layer++)
+        yoke_exchange_ready(exchange, layer);
+}
+
+static void slow_tasks_and_slow_ranks_do_not_use_up_the_patience(void **state)
+{
+    static struct starpu_codelet slow = {.cpu_funcs = {mark_slowly}};
+    struct model model = model_create(*state, sizes, (yoke_exchange_options){.patience_seconds = 0.01});
+    assert_ok(yoke_runtime_begin(*state));
+    assert_ok(yoke_exchange_begin(model.exchange));
+    struct starpu_task *task = starpu_task_create();
+    task->cl = &slow;
+    task->cl_arg = model.exchange;
+    assert_int_equal(starpu_task_submit(task), 0);
+    assert_ok(yoke_exchange_finish(model.exchange));
+    yoke_runtime_end(*state);
+    model_destroy(&model);
+}
+
 /* The others are left with messages that will never be answered. */
 static yoke_status step_without_culprit(struct model *model, int culprits_layers, yoke_status culprits_status)
 {
@@ -125,6 +163,8 @@ int main(void)
         cmocka_unit_test(ranks_that_differ_all_fail),
         cmocka_unit_test(calls_out_of_order_are_refused),
         cmocka_unit_test(marking_a_layer_that_does_not_exist_fails_all),
+        cmocka_unit_test(a_layer_that_is_never_marked_fails_all),
+        cmocka_unit_test(slow_tasks_and_slow_ranks_do_not_use_up_the_patience),
         cmocka_unit_test(a_rank_that_fails_in_a_step_fails_all_and_a_new_exchange_works),
         cmocka_unit_test(a_rank_that_makes_another_call_instead_fails_all),
     };

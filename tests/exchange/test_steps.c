@@ -36,7 +36,7 @@ static void compute_until_summed(void *buffers[], void *argument)
 static void a_sum_arrives_while_the_backward_pass_still_runs(void **state)
 {
     for (int mode = 0; mode < MODES; mode++) {
-        const yoke_exchange_options options = {mode, {.threshold_bytes = 1000}};
+        const yoke_exchange_options options = {mode, .fusion = {.threshold_bytes = 1000}};
         struct model model = model_create(*state, (int64_t[]){100000, 1, -1}, options);
         model.layers[0].values[0] = 1;
         deadline_microseconds = starpu_timing_now() + 20e6;
