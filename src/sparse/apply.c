@@ -83,23 +83,46 @@ static yoke_status reduce(const yoke_kernel *kernel, yoke_space *space, yoke_sca
             uses_add(&uses, &results->blocks[b], STARPU_R);
     }
     uses_add(&uses, &result->buffer, STARPU_W);
-    YOKE_TRY(space_run(space, NO_BLOCK, "total", &total_codelet, &job, sizeof job, &uses));
-    return transfer_reduction(space->engine, &result->buffer, kernel, space->is_small);
+    return space_run(space, NO_BLOCK, "total", &total_codelet, &job, sizeof job, &uses);
 }
 
-yoke_status apply(const yoke_kernel *kernel, const yoke_operands *operands)
+static yoke_status run_blocks(const yoke_kernel *kernel, const yoke_operands *operands, yoke_space *space)
 {
-    yoke_matrix *matrix = operands->matrix;
-    yoke_space *space = matrix ? matrix->row_space : operands->vectors[0]->space;
     if (kernel->results > 0)
         YOKE_TRY(reserve_strip_results(space, kernel->results));
-    if (matrix)
-        YOKE_TRY(transfer_halo(space->engine, &matrix->halo, operands->x->host, operands->x->blocks,
-                               space->is_small || matrix->options.no_overlap));
     for (int block = 0; block < space->block_count; block++)
         if (space->block_starts[block + 1] > space->block_starts[block])
             YOKE_TRY(run_block(kernel, operands, space, block));
     return kernel->results > 0 && operands->result ? reduce(kernel, space, operands->result) : YOKE_OK;
+}
+
+static void spoil(struct engine *engine, yoke_scalar *result)
+{
+    buffer_acquire(engine, &result->buffer, STARPU_W);
+    for (int k = 0; k < YOKE_MAX_RESULTS; k++)
+        result->values[k] = NAN;
+    buffer_release(&result->buffer);
+}
+
+/* Among several ranks, one that fails here still sends its messages, with NaN for its share of a result. */
+yoke_status apply(const yoke_kernel *kernel, const yoke_operands *operands)
+{
+    yoke_matrix *matrix = operands->matrix;
+    yoke_space *space = matrix ? matrix->row_space : operands->vectors[0]->space;
+    struct engine *engine = space->engine;
+    if (matrix)
+        transfer_halo(engine, &matrix->halo, operands->x->host, operands->x->blocks,
+                      space->is_small || matrix->options.no_overlap);
+    const yoke_status status = run_blocks(kernel, operands, space);
+    if (engine->comm->size == 1)
+        return status;
+    failure_record(&engine->context.failure, status);
+    if (kernel->results == 0 || !operands->result)
+        return YOKE_OK;
+    if (status != YOKE_OK)
+        spoil(engine, operands->result);
+    transfer_reduction(engine, &operands->result->buffer, kernel, space->is_small);
+    return YOKE_OK;
 }
 
 static yoke_status check_operands(const yoke_kernel *kernel, const yoke_operands *operands)

@@ -323,13 +323,13 @@ yoke_status yoke_halo_create(yoke_space *space, const int64_t *indices, int64_t 
     SCOPED double *ones = NULL;
     yoke_status status = ALLOCATE(starts, larger(count, 0));
     status = status == YOKE_OK ? ALLOCATE(ones, larger(count, 0)) : status;
+    YOKE_TRY(yoke_runtime_agree(space->engine->runtime, status));
     for (int64_t i = 0; status == YOKE_OK && i <= count; i++) {
         starts[i] = i;
         ones[i] = 1;
     }
     const int64_t columns = space->numbering.caller_ranges[space->engine->comm->size];
-    const yoke_csr csr = {count,   columns, status == YOKE_OK ? starts : NULL,
-                          indices, ones,    .wide_indices = true};
+    const yoke_csr csr = {count, columns, starts, indices, ones, .wide_indices = true};
     return yoke_matrix_create(space->engine->runtime, &csr, &(yoke_matrix_options){.column_space = space},
                               halo);
 }

@@ -28,11 +28,14 @@ static void ask_for(struct transfer *transfer, struct buffer *buffer, enum starp
     starpu_data_acquire_cb(buffer_handle(buffer), mode, count_acquired, transfer);
 }
 
-static yoke_status submit(struct engine *engine, const struct transfer *wanted, bool wait)
+/* It cannot fail, as other ranks would wait for the message: without memory, it waits. */
+static void submit(struct engine *engine, const struct transfer *wanted, bool wait)
 {
-    struct transfer *transfer = malloc(sizeof *transfer);
-    if (!transfer)
-        return YOKE_FAIL(YOKE_ERROR_SYSTEM, "no memory for a message");
+    struct transfer awaited, *transfer = wait ? NULL : malloc(sizeof *transfer);
+    if (!transfer) {
+        transfer = &awaited;
+        wait = true;
+    }
     batch_flush(engine);
     bool done = false;
     *transfer = *wanted;
@@ -45,25 +48,21 @@ static yoke_status submit(struct engine *engine, const struct transfer *wanted, 
     transfers_progress(engine);
     while (wait && !done)
         runtime_take_turn(engine->runtime);
-    return YOKE_OK;
 }
 
-yoke_status transfer_halo(struct engine *engine, struct halo *halo, const double *x, struct buffer *x_blocks,
-                          bool wait)
+void transfer_halo(struct engine *engine, struct halo *halo, const double *x, struct buffer *x_blocks,
+                   bool wait)
 {
-    if (halo->gather.send_count + halo->gather.receive_count == 0)
-        return YOKE_OK;
-    return submit(engine,
-                  &(struct transfer){.target = &halo->received, .halo = halo, .x = x, .x_blocks = x_blocks},
-                  wait);
+    if (halo->gather.send_count + halo->gather.receive_count > 0)
+        submit(engine,
+               &(struct transfer){.target = &halo->received, .halo = halo, .x = x, .x_blocks = x_blocks},
+               wait);
 }
 
-yoke_status transfer_reduction(struct engine *engine, struct buffer *scalar, const yoke_kernel *kernel,
-                               bool wait)
+void transfer_reduction(struct engine *engine, struct buffer *scalar, const yoke_kernel *kernel, bool wait)
 {
-    if (engine->comm->size == 1)
-        return YOKE_OK;
-    return submit(engine, &(struct transfer){.target = scalar, .kernel = kernel}, wait);
+    if (engine->comm->size > 1)
+        submit(engine, &(struct transfer){.target = scalar, .kernel = kernel}, wait);
 }
 
 /* If MPI has no memory for it, the next turn tries again. */
@@ -96,11 +95,12 @@ bool transfers_progress(struct engine *engine)
             continue;
         }
         buffer_release(transfer->target);
-        if (transfer->done)
-            *transfer->done = true;
         if (!(*link = transfer->next))
             engine->last_transfer = link;
-        free(transfer);
+        if (transfer->done)
+            *transfer->done = true;
+        else
+            free(transfer);
     }
     return engine->transfers != NULL;
 }

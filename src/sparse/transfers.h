@@ -14,10 +14,9 @@ struct halo {
 };
 
 /* With `wait`, these return when the transfer is done, and give no buffer a handle. */
-yoke_status transfer_halo(struct engine *engine, struct halo *halo, const double *x, struct buffer *x_blocks,
-                          bool wait);
-yoke_status transfer_reduction(struct engine *engine, struct buffer *scalar, const yoke_kernel *kernel,
-                               bool wait);
+void transfer_halo(struct engine *engine, struct halo *halo, const double *x, struct buffer *x_blocks,
+                   bool wait);
+void transfer_reduction(struct engine *engine, struct buffer *scalar, const yoke_kernel *kernel, bool wait);
 
 /* Returns whether any is left. */
 bool transfers_progress(struct engine *engine);

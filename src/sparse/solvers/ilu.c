@@ -225,8 +225,10 @@ static yoke_status apply_ilu(struct preconditioner *self, yoke_vector *r, yoke_v
             uses_add(&uses, &r->blocks[b], STARPU_R);
             uses_add(&uses, &z->blocks[b], STARPU_W);
         }
-        YOKE_TRY(space_run(ilu->space, span->blocks.count == 1 ? first : NO_BLOCK, "ilu", &factor_codelet,
-                           &job, sizeof job, &uses));
+        /* Recorded, not returned, so that this rank still sends its messages. */
+        failure_record(&ilu->space->engine->context.failure,
+                       space_run(ilu->space, span->blocks.count == 1 ? first : NO_BLOCK, "ilu",
+                                 &factor_codelet, &job, sizeof job, &uses));
     }
     return rz ? yoke_vector_dot(r, z, rz) : YOKE_OK;
 }
