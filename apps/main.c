@@ -1,5 +1,6 @@
 /* The yoke command: finds the subcommand, and turns its status into a message and an exit status. */
 #include "command.h"
+#include "stopping.h"
 
 #include <errno.h>
 #include <string.h>
@@ -11,7 +12,7 @@ extern const struct command precision_command;
 extern const struct command solve_command;
 extern const struct command spmv_command;
 extern const struct command mesh_command;
-extern const struct command run_command;
+extern const struct command run_program_command;
 extern const struct command trace_command;
 extern const struct command fuse_command;
 extern const struct command flow_command;
@@ -20,9 +21,9 @@ extern const struct command heat_train_command;
 extern const struct command heat_predict_command;
 
 static const struct command *const commands[] = {
-    &infer_command, &model_command, &precision_command,     &solve_command,      &spmv_command,
-    &mesh_command,  &flow_command,  &heat_generate_command, &heat_train_command, &heat_predict_command,
-    &run_command,   &trace_command, &fuse_command,          &info_command,       NULL,
+    &infer_command,       &model_command, &precision_command,     &solve_command,      &spmv_command,
+    &mesh_command,        &flow_command,  &heat_generate_command, &heat_train_command, &heat_predict_command,
+    &run_program_command, &trace_command, &fuse_command,          &info_command,       NULL,
 };
 
 /* What follows `group` in a name of two words, such as "heat train"; else NULL. */
@@ -88,8 +89,9 @@ static yoke_status dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    stopping_init();
     yoke_status status = dispatch(argc, argv);
-    if (status == YOKE_OK && fflush(stdout) != 0)
+    if (status == YOKE_OK && (fflush(stdout) != 0 || ferror(stdout)))
         status = YOKE_FAIL(YOKE_ERROR_SYSTEM, "standard output: %s", strerror(errno));
     if (status != YOKE_OK && *yoke_error_message())
         fprintf(stderr, "yoke: %s\n", yoke_error_message());

@@ -137,7 +137,7 @@ static yoke_status run(const struct command *command, int argc, char **argv)
     end_like_child(job.outcome);
 }
 
-const struct command run_command = {
+const struct command run_program_command = {
     .name = "run",
     .operands = "-- PROGRAM [ARGUMENTS]",
     .summary = "Run any StarPU program under a policy.",

@@ -4,6 +4,7 @@
 
 #include "command.h"
 
+#include <errno.h>
 #include <jansson.h>
 #include <limits.h>
 
@@ -42,6 +43,13 @@ struct saved_message {
     char text[2048];
 };
 struct saved_message save_message(void);
+
+/* With the cause in errno: the user's mistake, or the system's failure. */
+static inline yoke_status cannot_read(const char *path)
+{
+    const bool is_system = errno == EIO || errno == ENOMEM || errno == EMFILE || errno == ENFILE;
+    return YOKE_FAIL(is_system ? YOKE_ERROR_SYSTEM : YOKE_ERROR_INPUT, "%s: cannot read it: %m", path);
+}
 
 /* Fails before long work if `path` cannot be written, or is one of `inputs`, which ends with NULL. */
 yoke_status check_output(const char *path, const char *const *inputs);

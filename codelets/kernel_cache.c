@@ -2,7 +2,10 @@
 #include "kernel_cache.h"
 
 #include "schedulers/hash.h"
+#include "schedulers/held_signals.h"
 
+#include <dirent.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdbool.h>
@@ -61,11 +64,58 @@ char *kernel_cache_find(const char *recipe)
     struct stat facts;
     char *contents = fstat(fileno(file), &facts) == 0 ? malloc(facts.st_size + 1) : NULL;
     const bool found = contents && is_sound(contents, fread(contents, 1, facts.st_size, file), recipe);
+    if (found)
+        futimens(fileno(file), NULL); /* its time is that of its latest use */
     fclose(file);
     if (found)
         return contents;
     free(contents);
     return NULL;
+}
+
+struct entry {
+    const char *name;
+    struct stat facts;
+};
+
+static int is_named_by_us(const struct dirent *entry)
+{
+    return strspn(entry->d_name, "0123456789abcdef") == 2 * sizeof(uint64_t);
+}
+
+static int latest_first(const void *left, const void *right)
+{
+    const time_t a = ((const struct entry *)left)->facts.st_mtime,
+                 b = ((const struct entry *)right)->facts.st_mtime;
+    return (a < b) - (a > b);
+}
+
+/* Keeps the files that were used last. Those that a killed writer left grow old like the others. */
+static void prune(const char *folder_path)
+{
+    struct dirent **names = NULL;
+    const int folder = open(folder_path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0)
+        return;
+    const int count = scandirat(folder, ".", &names, is_named_by_us, NULL);
+    struct entry *entries = count > 0 ? calloc(count, sizeof *entries) : NULL;
+    for (int i = 0; entries && i < count; i++)
+        fstatat(folder, entries[i].name = names[i]->d_name, &entries[i].facts, AT_SYMLINK_NOFOLLOW);
+    if (entries)
+        qsort(entries, count, sizeof *entries, latest_first);
+    for (int64_t i = 0, bytes = 0; entries && i < count; i++)
+        if ((bytes += entries[i].facts.st_size) > KERNEL_CACHE_MAX_BYTES || i >= KERNEL_CACHE_MAX_FILES)
+            unlinkat(folder, entries[i].name, 0);
+    for (int i = 0; i < count; i++)
+        free(names[i]);
+    free(names);
+    free(entries);
+    close(folder);
+}
+
+static bool write_whole(int file, const void *data, size_t bytes)
+{
+    return write(file, data, bytes) == (ssize_t)bytes;
 }
 
 void kernel_cache_keep(const char *recipe, const char *binary, size_t bytes)
@@ -74,12 +124,15 @@ void kernel_cache_keep(const char *recipe, const char *binary, size_t bytes)
     if (!find_path(recipe, path))
         return;
     snprintf(temporary, sizeof temporary, "%s.XXXXXX", path);
+    HOLD_SIGNALS;
     const int file = mkstemp(temporary);
     if (file < 0)
         return;
     const struct trailer trailer = trailer_of(binary, bytes);
-    const bool written = write(file, binary, bytes) >= 0 && write(file, recipe, strlen(recipe)) >= 0 &&
-                         write(file, &trailer, sizeof trailer) >= 0;
+    const bool written = write_whole(file, binary, bytes) && write_whole(file, recipe, strlen(recipe)) &&
+                         write_whole(file, &trailer, sizeof trailer);
     if (close(file) != 0 || !written || rename(temporary, path) != 0)
         unlink(temporary);
+    *strrchr(path, '/') = '\0';
+    prune(path);
 }

@@ -2,7 +2,7 @@ lib_LTLIBRARIES += libyoke-sched.la
 pkginclude_HEADERS += include/yoke/gradients.h include/yoke/ratio.h include/yoke/split.h include/yoke/status.h
 
 libyoke_sched_la_SOURCES = schedulers/status.c \
-	schedulers/alpha.c schedulers/hash.h \
+	schedulers/alpha.c schedulers/hash.h schedulers/held_signals.h \
 	schedulers/bursts.c schedulers/bursts.h \
 	schedulers/context.c schedulers/context.h \
 	schedulers/cost.c schedulers/cost.h \

@@ -2,6 +2,7 @@
 #include "schedulers/state.h"
 
 #include "schedulers/hash.h"
+#include "schedulers/held_signals.h"
 #include "schedulers/settings.h"
 
 #include <errno.h>
@@ -21,20 +22,22 @@ static const double largest_value = 1e18;
 
 enum verdict { READ, DAMAGED, NEWER, UNREADABLE };
 
-/* Without memory the record is lost, which costs only the time to learn it again. */
-static void append(struct state *state, const struct record *record)
+/* False without memory. */
+static bool append(struct state *state, const struct record *record)
 {
     if (state->count == state->capacity) {
         const size_t capacity = 2 * state->capacity + 16;
         struct record *records = realloc(state->records, capacity * sizeof *records);
         if (!records)
-            return;
+            return false;
         state->records = records;
         state->capacity = capacity;
     }
     state->records[state->count++] = *record;
+    return true;
 }
 
+/* Without memory a new record is lost, which costs only the time to learn it again. */
 static void replace(struct state *state, const struct record *record)
 {
     for (size_t i = 0; i < state->count; i++)
@@ -82,9 +85,10 @@ static enum verdict parse(FILE *file, struct state *state)
         if (!parse_record(line, &record))
             break;
         checksum = hash_text(checksum, line);
-        append(state, &record);
+        if (!append(state, &record))
+            return UNREADABLE;
     }
-    return DAMAGED;
+    return ferror(file) ? UNREADABLE : DAMAGED;
 }
 
 static void print(FILE *file, const struct state *state)
@@ -166,6 +170,7 @@ static bool write_state(const struct state *state, const char *path)
 {
     char temporary[PATH_MAX + 16];
     snprintf(temporary, sizeof temporary, "%s.XXXXXX", path);
+    HOLD_SIGNALS;
     const int descriptor = mkostemp(temporary, O_CLOEXEC);
     if (descriptor < 0)
         return false;

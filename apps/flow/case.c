@@ -2,6 +2,8 @@
  * names short and does not report empty ones. */
 #include "case_keys.h"
 
+#include "apps/shared.h"
+
 #include <ini.h>
 #include <math.h>
 #include <stdio.h>
@@ -177,8 +179,7 @@ static yoke_status load(const char *path, char text[MAX_CASE_BYTES + 1])
 {
     FILE *file = fopen(path, "rb");
     const size_t bytes = file ? fread(text, 1, MAX_CASE_BYTES + 1, file) : 0;
-    const yoke_status status =
-        !file || ferror(file) ? YOKE_FAIL(YOKE_ERROR_INPUT, "%s: cannot read it: %m", path) : YOKE_OK;
+    const yoke_status status = !file || ferror(file) ? cannot_read(path) : YOKE_OK;
     if (file)
         fclose(file);
     YOKE_TRY(status);

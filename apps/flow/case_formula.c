@@ -119,11 +119,12 @@ static yoke_status parse_parts(char *text, int least, int most, struct formula *
     return YOKE_OK;
 }
 
-/* Python's power, and the space and minus of text pasted from a page. */
+/* Python's power, and the space, minus and dash of text pasted from a page. */
 static void respell(char *text)
 {
-    static const char *const spellings[][2] = {{"**", "^"}, {"\u00a0", " "}, {"\u2212", "-"}};
-    for (int i = 0; i < 3; i++)
+    static const char *const spellings[][2] = {
+        {"**", "^"}, {"\u00a0", " "}, {"\u2212", "-"}, {"\u2013", "-"}};
+    for (size_t i = 0; i < sizeof spellings / sizeof *spellings; i++)
         for (char *found = text; (found = strstr(found, spellings[i][0]));) {
             const char *rest = found + strlen(spellings[i][0]);
             *found++ = *spellings[i][1];

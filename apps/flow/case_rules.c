@@ -4,6 +4,9 @@
 #include <math.h>
 #include <string.h>
 
+#define MAX_STEPS 1e12
+#define MAX_FIELD_FILES 1e6
+
 static yoke_status require_key(const struct flow_case *flow_case, const char *section, const char *name)
 {
     if (key_line(flow_case->notes, section, name))
@@ -28,6 +31,16 @@ static yoke_status check_mesh(const struct flow_case *flow_case)
     if (flow_case->mesh.file || flow_case->mesh.box.cells[0])
         return YOKE_OK;
     return YOKE_FAIL(YOKE_ERROR_INPUT, "%s: [mesh] needs 'file', or 'cells' for a box", flow_case->path);
+}
+
+static yoke_status check_count(const struct flow_case *flow_case, const char *section, const char *name,
+                               double interval, double most, const char *things)
+{
+    if (interval == 0 || flow_case->time.end / interval <= most)
+        return YOKE_OK;
+    return BAD_CASE(flow_case, key_line(flow_case->notes, section, name),
+                    "this %s gives %.3g %s up to the end, and the limit is %g", name,
+                    flow_case->time.end / interval, things, most);
 }
 
 static yoke_status complete_temperature(struct flow_case *flow_case)
@@ -125,6 +138,9 @@ yoke_status complete_case(struct flow_case *flow_case)
     YOKE_TRY(require_key(flow_case, "fluid", "viscosity"));
     YOKE_TRY(require_key(flow_case, "time", "end"));
     YOKE_TRY(refuse_both(flow_case, flow_case->notes, "time", "step", "courant"));
+    YOKE_TRY(check_count(flow_case, "time", "step", flow_case->time.step, MAX_STEPS, "steps"));
+    YOKE_TRY(check_count(flow_case, "output", "interval", flow_case->output.interval, MAX_FIELD_FILES,
+                         "files of fields"));
     YOKE_TRY(check_needs_temperature(flow_case, flow_case->notes, "initial", "temperature"));
     if (flow_case->temperature.solved)
         YOKE_TRY(complete_temperature(flow_case));

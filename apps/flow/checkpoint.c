@@ -1,9 +1,8 @@
 /* The checkpoint: a header, the fields as little-endian doubles, and a checksum of both. */
 #include "checkpoint.h"
 
-#include <yoke/io.h>
+#include "apps/shared.h"
 
-#include <errno.h>
 #include <inttypes.h>
 
 #define MAGIC "yokeflow"
@@ -131,10 +130,21 @@ static yoke_status take(struct file *file, void *data, size_t bytes)
     return YOKE_OK;
 }
 
+/* A step that is lost in the time's rounding would never reach the end. */
+static bool is_possible(const struct clock *clock)
+{
+    const double numbers[] = {clock->time,          clock->steps, clock->step,
+                              clock->previous_step, clock->pace,  clock->longest_step};
+    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
+        if (!(numbers[i] >= 0 && isfinite(numbers[i])))
+            return false;
+    return clock->steps == 0 ? clock->time == 0 : clock->time + clock->pace / 2 > clock->time;
+}
+
 static yoke_status open_and_check(const struct flow *flow, struct file *file, struct header *header)
 {
     if (!(file->stream = fopen(file->path, "rb")))
-        return YOKE_FAIL(YOKE_ERROR_INPUT, "%s: %s", file->path, strerror(errno));
+        return cannot_read(file->path);
     const yoke_status status = take(file, header, sizeof *header);
     if (memcmp(header->magic, MAGIC, sizeof header->magic) != 0)
         return YOKE_FAIL(YOKE_ERROR_INPUT, "%s is not a checkpoint of a flow", file->path);
@@ -151,6 +161,8 @@ static yoke_status open_and_check(const struct flow *flow, struct file *file, st
     if (header->has_temperature != own.has_temperature)
         return YOKE_FAIL(YOKE_ERROR_INPUT, "%s has %s temperature, unlike this case", file->path,
                          header->has_temperature ? "a" : "no");
+    if (!is_possible(&header->numbers.clock))
+        return YOKE_FAIL(YOKE_ERROR_INPUT, "%s is damaged: its time or its step is impossible", file->path);
     return YOKE_OK;
 }
 

@@ -10,30 +10,32 @@ static yoke_status write_failure(const struct series *series)
     return YOKE_FAIL(YOKE_ERROR_SYSTEM, "%s: cannot write it: %m", series->path.text);
 }
 
-/* The bytes to keep, which end with a whole row; -1 if the file has other columns. */
-static off_t find_restart(struct series *series, const char *columns, double start_time)
+/* The bytes to keep, which end with a whole row; -1 if the file has other columns. A file that cannot be read
+ * is an error, or its rows would be lost. */
+static yoke_status find_restart(struct series *series, const char *columns, double start_time, off_t *kept)
 {
     FILE *stream = fopen(series->path.text, "r");
+    if (!stream)
+        return errno == ENOENT ? YOKE_OK : cannot_read(series->path.text);
     char *line = NULL;
     size_t room = 0;
-    off_t kept = 0;
-    for (ssize_t length;
-         stream && kept >= 0 && (length = getline(&line, &room, stream)) > 0 && line[length - 1] == '\n';) {
+    ssize_t length = 0;
+    while (*kept >= 0 && (length = getline(&line, &room, stream)) > 0 && line[length - 1] == '\n') {
         line[length - 1] = '\0';
-        if (kept == 0) {
-            kept = strncmp(line, "time", 4) == 0 && strcmp(line + 4, columns) == 0 ? length : -1;
+        if (*kept == 0) {
+            *kept = strncmp(line, "time", 4) == 0 && strcmp(line + 4, columns) == 0 ? length : -1;
             continue;
         }
         const double time = strtod(line, NULL);
         if (!not_later(time, start_time) || time <= series->last_time)
             break;
         series->last_time = time;
-        kept += length;
+        *kept += length;
     }
+    const yoke_status status = length < 0 && !feof(stream) ? cannot_read(series->path.text) : YOKE_OK;
     free(line);
-    if (stream)
-        fclose(stream);
-    return kept;
+    fclose(stream);
+    return status;
 }
 
 static yoke_status move_aside(const struct series *series, const char *directory, const char *name)
@@ -50,7 +52,9 @@ yoke_status series_open(const char *directory, const char *name, const char *col
                         struct series *series)
 {
     *series = (struct series){format_path("%s/%s.csv", directory, name), .last_time = -1};
-    const off_t kept = start_time > 0 ? find_restart(series, columns, start_time) : 0;
+    off_t kept = 0;
+    if (start_time > 0)
+        YOKE_TRY(find_restart(series, columns, start_time, &kept));
     if (kept < 0)
         YOKE_TRY(move_aside(series, directory, name));
     if (kept > 0 && truncate(series->path.text, kept) != 0)

@@ -181,13 +181,15 @@ static yoke_status read_pvd(FILE *stream, struct collection *collection)
     for (char line[256]; fgets(line, sizeof line, stream);)
         if (strncmp(line, DATA_SET, strlen(DATA_SET)) == 0)
             YOKE_TRY(add_time(collection, strtod(line + strlen(DATA_SET), NULL)));
-    return YOKE_OK;
+    return ferror(stream) ? cannot_read(pvd_path(collection).text) : YOKE_OK;
 }
 
 yoke_status collection_open(const char *directory, double start_time, struct collection *collection)
 {
     *collection = (struct collection){.directory = directory};
     FILE *stream = fopen(pvd_path(collection).text, "r");
+    if (!stream && errno != ENOENT)
+        return cannot_read(pvd_path(collection).text);
     const yoke_status status = stream ? read_pvd(stream, collection) : YOKE_OK;
     if (stream)
         fclose(stream);

@@ -68,7 +68,7 @@ yoke_status rows_make(struct algebra *algebra, int64_t count, row_maker *maker, 
         end_row(rows, maker(context, rows->count, rows));
     return yoke_runtime_agree(
         algebra->runtime,
-        rows->failed ? YOKE_FAIL(YOKE_ERROR_SYSTEM, "the mesh is too large for rank 0 to build its operators")
+        rows->failed ? YOKE_FAIL(YOKE_ERROR_SYSTEM, "rank 0 has no memory to build the mesh's operators")
                      : YOKE_OK);
 }
 

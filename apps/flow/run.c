@@ -5,9 +5,9 @@
 #include "snapshots.h"
 
 #include "apps/shared.h"
+#include "apps/stopping.h"
 
 #include <inttypes.h>
-#include <signal.h>
 #include <unistd.h>
 
 #define CHECKPOINT_SECONDS 600
@@ -39,13 +39,6 @@ struct job {
     struct totals first, last; /* when fields are written */
     double most_energy;
 };
-
-static volatile sig_atomic_t caught_signal;
-
-static void note_signal(int number)
-{
-    caught_signal = number;
-}
 
 static yoke_status agree(const struct job *job, yoke_status status)
 {
@@ -131,8 +124,8 @@ static yoke_status step_and_write(struct job *job)
 
     /* Only rank 0's watch counts, but any rank may get a signal. */
     const bool is_overdue = job->is_first_rank && clock_seconds() - job->checkpointed_at > CHECKPOINT_SECONDS;
-    const bool is_urgent = on_any_rank(job->flow.algebra.runtime, caught_signal || is_overdue);
-    const bool stops = is_urgent && on_any_rank(job->flow.algebra.runtime, caught_signal);
+    const bool is_urgent = on_any_rank(job->flow.algebra.runtime, stop_was_asked() || is_overdue);
+    const bool stops = is_urgent && on_any_rank(job->flow.algebra.runtime, stop_was_asked());
     const double interval = settings->output.checkpoint_interval;
     if (has_ended || is_urgent ||
         (interval > 0 ? passed_multiple(before, clock->time, interval) : clock->time == stop))
@@ -146,10 +139,7 @@ static yoke_status step_and_write(struct job *job)
 
 static yoke_status step_to_end(struct job *job)
 {
-    /* A second signal of the same kind ends the process at once. */
-    const struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESETHAND | SA_RESTART};
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
+    stopping_defer(true);
     job->start = job->flow.clock;
     job->loop_started_at = job->checkpointed_at = job->shown_at = clock_seconds();
     job->flow.coupling.poisson.iterations = 0;

@@ -3,9 +3,11 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define FORMAT_VERSION 1
+#define MAX_CONDITIONS_BYTES (1 << 20)
 #define CONDITIONS_FILE "%s/conditions.json"
 #define TEMPERATURE_FILE "%s/%s-temperature.npy"
 #define FLUX_FILE "%s/%s-flux.npy"
@@ -23,8 +25,11 @@ struct triples triples_of(const yoke_array *temperature)
 static yoke_status read_conditions(const char *path, struct conditions *conditions)
 {
     *conditions = unknown_conditions();
-    if (access(path, F_OK) != 0)
+    struct stat facts;
+    if (stat(path, &facts) != 0)
         return YOKE_OK;
+    if (!S_ISREG(facts.st_mode) || facts.st_size > MAX_CONDITIONS_BYTES)
+        return YOKE_FAIL(YOKE_ERROR_INPUT, "%s: is not a file of up to 1 MiB", path);
     json_error_t error;
     json_auto_t *root = json_load_file(path, JSON_REJECT_DUPLICATES, &error);
     if (!root)
@@ -83,31 +88,53 @@ yoke_status dataset_check_output(const char *folder, const char *path)
     return YOKE_OK;
 }
 
-static yoke_status write_samples(const struct samples *samples, const char *folder, const char *name)
+/* The conditions twice, and the two arrays of each part and of the recording. */
+struct outputs {
+    yoke_output *files[2 + 2 * (PARTS + 1)];
+    int count;
+};
+
+static yoke_status put_array(struct outputs *outputs, struct path path, const yoke_array *array)
 {
-    YOKE_TRY(yoke_array_write(format_path(TEMPERATURE_FILE, folder, name).text, &samples->temperature));
-    return yoke_array_write(format_path(FLUX_FILE, folder, name).text, &samples->flux);
+    YOKE_TRY(yoke_output_open(path.text, &outputs->files[outputs->count]));
+    return yoke_array_put(array, outputs->files[outputs->count++]);
 }
 
-static yoke_status write_conditions(const json_t *root, const char *folder)
+static yoke_status put_conditions(struct outputs *outputs, const char *folder, const json_t *root)
 {
-    yoke_output *output;
-    YOKE_TRY(yoke_output_open(format_path(CONDITIONS_FILE, folder).text, &output));
-    json_dumpf(root, yoke_output_stream(output), JSON_INDENT(2) | JSON_REAL_PRECISION(15));
-    fputc('\n', yoke_output_stream(output));
-    return yoke_output_commit(output);
+    YOKE_TRY(yoke_output_open(format_path(CONDITIONS_FILE, folder).text, &outputs->files[outputs->count]));
+    FILE *stream = yoke_output_stream(outputs->files[outputs->count++]);
+    json_dumpf(root, stream, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+    fputc('\n', stream);
+    return YOKE_OK;
 }
 
-/* While the arrays are being replaced the conditions are null, so a mixture of two sets is never read. */
-yoke_status dataset_write(const struct dataset *dataset, const char *folder, json_t *origin)
+/* While the arrays are being replaced the conditions are null, so not even a kill leaves a readable mixture.
+ */
+static yoke_status put_files(struct outputs *outputs, const struct dataset *dataset, const char *folder,
+                             json_t *origin)
 {
     json_auto_t *root = json_pack("{si sn sO}", "version", FORMAT_VERSION, "conditions", "generated", origin);
-    YOKE_TRY(write_conditions(root, folder));
-    for (int part = 0; part < PARTS; part++)
-        YOKE_TRY(write_samples(&dataset->parts[part], folder, part_names[part]));
-    YOKE_TRY(write_samples(&dataset->recording, folder, "recording"));
+    YOKE_TRY(put_conditions(outputs, folder, root));
+    for (int part = 0; part <= PARTS; part++) {
+        const char *name = part < PARTS ? part_names[part] : "recording";
+        const struct samples *samples = part < PARTS ? &dataset->parts[part] : &dataset->recording;
+        YOKE_TRY(put_array(outputs, format_path(TEMPERATURE_FILE, folder, name), &samples->temperature));
+        YOKE_TRY(put_array(outputs, format_path(FLUX_FILE, folder, name), &samples->flux));
+    }
     json_object_set_new(root, "conditions", conditions_to_json(&dataset->conditions));
-    return write_conditions(root, folder);
+    return put_conditions(outputs, folder, root);
+}
+
+yoke_status dataset_write(const struct dataset *dataset, const char *folder, json_t *origin)
+{
+    struct outputs outputs = {0};
+    const yoke_status status = put_files(&outputs, dataset, folder, origin);
+    if (status == YOKE_OK)
+        return yoke_output_commit_all(outputs.files, outputs.count);
+    while (outputs.count > 0)
+        yoke_output_discard(outputs.files[--outputs.count]);
+    return status;
 }
 
 static yoke_status check_finite(const char *path, const yoke_array *array)

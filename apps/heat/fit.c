@@ -1,10 +1,10 @@
 /* The training loop. A step's batch and rate follow from its number alone, so a resumed run is exact. */
 #include "fit.h"
 
+#include "../stopping.h"
 #include "random.h"
 
 #include <inttypes.h>
-#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -33,13 +33,6 @@ struct loop {
     int64_t speed_count;
     double shown_seconds;
 };
-
-static volatile sig_atomic_t caught_signal;
-
-static void note_signal(int number)
-{
-    caught_signal = number;
-}
 
 /* ---- Checkpoints ---- */
 
@@ -157,7 +150,7 @@ static void show_bar(const struct loop *loop, double loss)
 static bool must_stop(const struct loop *loop)
 {
     const int64_t limit = loop->options->step_limit;
-    return on_any_rank(loop->runtime, caught_signal) ||
+    return on_any_rank(loop->runtime, stop_was_asked()) ||
            (limit > 0 && loop->result->steps - loop->result->resumed_steps >= limit);
 }
 
@@ -225,7 +218,7 @@ static yoke_status run_epochs(struct loop *loop)
         YOKE_TRY(model_save(loop->model, loop->options->output, NULL, NULL));
     if (loop->saved_steps < result->steps)
         YOKE_TRY(save_checkpoint(loop));
-    if (!result->finished && on_any_rank(loop->runtime, caught_signal))
+    if (!result->finished && on_any_rank(loop->runtime, stop_was_asked()))
         return YOKE_FAIL(YOKE_ERROR_SYSTEM,
                          "a signal stopped training after step %" PRId64 " of %" PRId64
                          "; the same command goes on from %s",
@@ -289,14 +282,9 @@ yoke_status fit(yoke_runtime *runtime, struct model *model, const struct dataset
                         .total_steps = epoch_steps * options->epochs};
     *result = (struct fit_result){
         .loss = NAN, .validation_loss = NAN, .samples_per_second = NAN, .devices.alpha = NAN};
-    /* A second signal of the same kind ends the process at once. */
-    const struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESETHAND | SA_RESTART};
-    struct sigaction interrupt, terminate;
-    sigaction(SIGINT, &action, &interrupt);
-    sigaction(SIGTERM, &action, &terminate);
+    stopping_defer(true);
     const yoke_status status = run_loop(&loop, dataset);
-    sigaction(SIGINT, &interrupt, NULL);
-    sigaction(SIGTERM, &terminate, NULL);
+    stopping_defer(false);
 
     yoke_trainer_destroy(loop.trainer);
     for (struct resident *part = loop.parts; part <= loop.parts + VALIDATION; part++) {

@@ -38,6 +38,8 @@ YOKE_API FILE *yoke_output_stream(yoke_output *output);
 YOKE_API const char *yoke_output_path(const yoke_output *output);
 /* Syncs and renames. Frees `output` whether or not it succeeds. */
 YOKE_API yoke_status yoke_output_commit(yoke_output *output);
+/* The same for files that belong together: if one cannot be written, none replaces its path. */
+YOKE_API yoke_status yoke_output_commit_all(yoke_output *const *outputs, int count);
 /* Frees `output` and leaves `path` as it was. NULL is allowed. */
 YOKE_API void yoke_output_discard(yoke_output *output);
 
@@ -71,6 +73,8 @@ YOKE_API yoke_status yoke_array_read_rows(const char *path, yoke_type type, int6
                                           yoke_array *array);
 /* Reads only the shape, and fails as yoke_array_read would if the file cannot give this type. */
 YOKE_API yoke_status yoke_array_read_shape(const char *path, yoke_type type, yoke_shape *shape);
+/* Writes the array to `output` as .npy. */
+YOKE_API yoke_status yoke_array_put(const yoke_array *array, yoke_output *output);
 /* Writes the array as .npy and commits `output`. */
 YOKE_API yoke_status yoke_array_commit(const yoke_array *array, yoke_output *output);
 /* Opens, writes and commits. */

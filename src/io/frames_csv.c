@@ -125,7 +125,8 @@ static yoke_status find_block(struct reader *reader)
     reader->bottom = csv->count - 1;
     while (reader->top < csv->count && 2 * count_values(&csv->rows[reader->top]) <= widest)
         reader->top++;
-    while (reader->bottom > reader->top && 2 * count_values(&csv->rows[reader->bottom]) <= widest)
+    while (reader->bottom > reader->top && (2 * count_values(&csv->rows[reader->bottom]) <= widest ||
+                                            csv_is_summary(&csv->rows[reader->bottom])))
         reader->bottom--;
     reader->left = INT64_MAX;
     for (const struct csv_row *row = csv->rows + reader->top; row <= csv->rows + reader->bottom; row++) {
@@ -212,6 +213,8 @@ static yoke_status read_frame(struct reader *reader, const struct input *input, 
     drop_headings(reader);
     reader->mark = find_mark(reader);
     const int64_t rows = reader->bottom - reader->top + 1, columns = reader->right - reader->left + 1;
+    if (rows < 1)
+        return BAD_INPUT(input, "has headings, but no rows of numbers");
     YOKE_TRY(yoke_array_create(&(yoke_shape){3, {1, rows, columns}}, YOKE_FLOAT32, frame));
     for (int64_t y = 0; y < rows; y++)
         YOKE_TRY(convert_row(reader, &reader->csv.rows[reader->top + y], (float *)frame->data + y * columns));

@@ -2,12 +2,17 @@
 #include "src/io/frames.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <tiffio.h>
 
+/* No recording shrinks a thousandfold, so a header that says so is damaged. */
+enum { MAX_PIXELS_PER_BYTE = 1000, SPARE_PIXELS = 1 << 24 };
+
 struct reader {
     const char *path;
+    int64_t bytes;
     TIFF *tiff;
     char error[256]; /* libtiff's first */
     void *block;
@@ -70,6 +75,18 @@ static yoke_status describe_page(const struct reader *reader, struct page *page)
     return page->rows && page->columns && page->block_rows && page->block_columns ? YOKE_OK : damaged(reader);
 }
 
+static yoke_status check_size(const struct reader *reader, const struct page *page, int64_t count)
+{
+    const double tile = TIFFIsTiled(reader->tiff) ? (double)page->block_rows * page->block_columns : 0;
+    const double pixels = fmax((double)count * page->rows * page->columns, tile);
+    if (pixels > SPARE_PIXELS + (double)reader->bytes * MAX_PIXELS_PER_BYTE)
+        return BAD_INPUT(reader,
+                         "is truncated or damaged: it claims %.3g pixels in %" PRId64
+                         " bytes, and the limit is %d for each byte",
+                         pixels, reader->bytes, MAX_PIXELS_PER_BYTE);
+    return YOKE_OK;
+}
+
 static float sample_at(const struct page *page, const void *block, int64_t i)
 {
     if (page->format == SAMPLEFORMAT_IEEEFP)
@@ -126,6 +143,7 @@ static yoke_status read_pages(struct reader *reader, yoke_array *frames)
                 return damaged(reader);
         struct page page;
         YOKE_TRY(describe_page(reader, &page));
+        YOKE_TRY(check_size(reader, &page, count));
         if (index == 0)
             YOKE_TRY(
                 yoke_array_create(&(yoke_shape){3, {count, page.rows, page.columns}}, YOKE_FLOAT32, frames));
@@ -142,7 +160,7 @@ static yoke_status read_pages(struct reader *reader, yoke_array *frames)
 
 yoke_status tiff_frames_read(const struct input *input, yoke_array *frames)
 {
-    struct reader reader = {.path = input->path};
+    struct reader reader = {input->path, .bytes = input->bytes};
     TIFFOpenOptions *options = TIFFOpenOptionsAlloc();
     if (!options)
         return out_of_memory(input->path);

@@ -159,19 +159,25 @@ yoke_status yoke_array_read_shape(const char *path, yoke_type type, yoke_shape *
     return status;
 }
 
-yoke_status yoke_array_commit(const yoke_array *array, yoke_output *output)
+yoke_status yoke_array_put(const yoke_array *array, yoke_output *output)
 {
     int64_t bytes;
-    if (!shape_bytes(&array->shape, yoke_type_bytes(array->type), &bytes) || (bytes > 0 && !array->data)) {
-        yoke_error_set("%s: the array to write has no data or an invalid shape, %s", yoke_output_path(output),
-                       yoke_shape_format(&array->shape).text);
-        yoke_output_discard(output);
-        return YOKE_ERROR_INPUT;
-    }
+    if (!shape_bytes(&array->shape, yoke_type_bytes(array->type), &bytes) || (bytes > 0 && !array->data))
+        return YOKE_FAIL(YOKE_ERROR_INPUT, "%s: the array to write has no data or an invalid shape, %s",
+                         yoke_output_path(output), yoke_shape_format(&array->shape).text);
     npy_header_write(yoke_output_stream(output), &array->shape, array->type);
     if (bytes > 0)
         fwrite(array->data, 1, bytes, yoke_output_stream(output));
-    return yoke_output_commit(output);
+    return YOKE_OK;
+}
+
+yoke_status yoke_array_commit(const yoke_array *array, yoke_output *output)
+{
+    const yoke_status status = yoke_array_put(array, output);
+    if (status == YOKE_OK)
+        return yoke_output_commit(output);
+    yoke_output_discard(output);
+    return status;
 }
 
 yoke_status yoke_array_write(const char *path, const yoke_array *array)

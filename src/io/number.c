@@ -7,6 +7,7 @@
 #include <string.h>
 
 #define DIGITS "0123456789"
+#define MINUS "\u2212" /* as text pasted from a page has it */
 
 /* The length of the separator that `text` starts with, if exactly three digits follow it; else 0. */
 static size_t separator_bytes(const char *text, char mark)
@@ -27,6 +28,10 @@ double number_with_mark(const char *text, char mark)
         return NAN;
     if (*text == '+' || *text == '-')
         *end++ = *text++;
+    else if (strncmp(text, MINUS, strlen(MINUS)) == 0) {
+        *end++ = '-';
+        text += strlen(MINUS);
+    }
     const size_t leading = strspn(text, DIGITS);
     const bool may_have_groups = leading >= 1 && leading <= 3 && *text != '0';
     end = mempcpy(end, text, leading);

@@ -1,5 +1,6 @@
 /* Safe writing. The bytes go to a file that has no name, so a killed process leaves nothing behind; on
  * commit it gets a temporary name beside the target, is synced, and is renamed over it. */
+#include "schedulers/held_signals.h"
 #include "src/io/input.h"
 
 #include <errno.h>
@@ -103,6 +104,7 @@ static yoke_status open_nameless(yoke_output *output, mode_t mode)
         return cannot_write(output);
     sprintf(output->temporary, ".yoke-%016" PRIx64, random);
     output->file = openat(output->folder, ".", O_RDWR | O_TMPFILE | O_CLOEXEC, mode);
+    HOLD_SIGNALS;
     /* The file systems of clusters (NFS, Lustre) lack O_TMPFILE. */
     if (output->file < 0 && (output->file = create_temporary(output, mode)) >= 0)
         unlinkat(output->folder, output->temporary, 0);
@@ -176,15 +178,13 @@ static bool copy_to_temporary(yoke_output *output)
     return offset == facts.st_size;
 }
 
-static bool name_and_sync(yoke_output *output)
+/* The slow step, so it comes while the file still has no name. */
+static yoke_status sync_bytes(yoke_output *output)
 {
-    char link[32];
-    sprintf(link, "/proc/self/fd/%d", output->file);
-    /* Syncing is the slow step, so it comes while the file still has no name. */
-    if (fsync(output->file) != 0)
-        return false;
-    return linkat(AT_FDCWD, link, output->folder, output->temporary, AT_SYMLINK_FOLLOW) == 0 ||
-           (copy_to_temporary(output) && fsync(output->file) == 0);
+    fflush(output->stream);
+    errno = output->write_error;
+    return output->write_error || (output->folder >= 0 && fsync(output->file) != 0) ? cannot_write(output)
+                                                                                    : YOKE_OK;
 }
 
 /* As far as it is allowed: only root gives files away, and some file systems have no permissions. */
@@ -199,30 +199,51 @@ static void inherit_permissions(const yoke_output *output)
     fchmod(output->file, old.st_mode & (same_group ? 0777 : 0707 | (old.st_mode & 07) << 3));
 }
 
-static yoke_status replace_target(yoke_output *output)
+static yoke_status name_temporary(yoke_output *output)
 {
-    if (name_and_sync(output)) {
-        inherit_permissions(output);
-        if (renameat(output->folder, output->temporary, output->folder, output->name) == 0)
-            return YOKE_OK;
+    char link[32];
+    sprintf(link, "/proc/self/fd/%d", output->file);
+    if (linkat(AT_FDCWD, link, output->folder, output->temporary, AT_SYMLINK_FOLLOW) != 0 &&
+        !(copy_to_temporary(output) && fsync(output->file) == 0))
+        return cannot_write(output);
+    inherit_permissions(output);
+    return YOKE_OK;
+}
+
+/* Whatever takes room on the disk is done for all of them before the first replaces its target. */
+static yoke_status replace_targets(yoke_output *const *outputs, int count)
+{
+    HOLD_SIGNALS;
+    yoke_status status = YOKE_OK;
+    for (int i = 0; i < count && status == YOKE_OK; i++)
+        if (outputs[i]->folder >= 0)
+            status = name_temporary(outputs[i]);
+    for (int i = 0; i < count; i++) {
+        const yoke_output *output = outputs[i];
+        if (output->folder >= 0 && status == YOKE_OK &&
+            renameat(output->folder, output->temporary, output->folder, output->name) != 0)
+            status = cannot_write(output);
+        if (output->folder >= 0 && status != YOKE_OK)
+            unlinkat(output->folder, output->temporary, 0);
     }
-    const yoke_status status = cannot_write(output);
-    unlinkat(output->folder, output->temporary, 0);
+    return status;
+}
+
+yoke_status yoke_output_commit_all(yoke_output *const *outputs, int count)
+{
+    yoke_status status = YOKE_OK;
+    for (int i = 0; i < count && status == YOKE_OK; i++)
+        status = sync_bytes(outputs[i]);
+    if (status == YOKE_OK)
+        status = replace_targets(outputs, count);
+    for (int i = 0; i < count; i++)
+        yoke_output_discard(outputs[i]);
     return status;
 }
 
 yoke_status yoke_output_commit(yoke_output *output)
 {
-    fflush(output->stream);
-    yoke_status status = YOKE_OK;
-    if (output->write_error) {
-        errno = output->write_error;
-        status = cannot_write(output);
-    } else if (output->folder >= 0) {
-        status = replace_target(output);
-    }
-    yoke_output_discard(output);
-    return status;
+    return yoke_output_commit_all(&output, 1);
 }
 
 void yoke_output_discard(yoke_output *output)

@@ -11,6 +11,8 @@
 
 #define BLANKS " \t\r\n"
 
+enum { MAX_LINE_BYTES = 1 << 20, MAX_BREAKS = 16 /* in one name */ };
+
 /* In a generated line, only a quote that comes before a tab or the line's end closes a field. */
 static char *closing_quote(char *field, bool generated)
 {
@@ -68,28 +70,17 @@ static bool is_unfinished(char *text)
     return false;
 }
 
-struct buffer {
-    char *text;
-    size_t capacity;
-};
-
-/* False at the end of the file, or if reading failed. */
-static bool next_line(FILE *file, struct buffer *line, int64_t *number)
+/* False at the end of the file, or if reading failed. A line that is cut off has no line feed. */
+static bool next_line(FILE *file, char text[MAX_LINE_BYTES + 1], int64_t *number)
 {
-    enum { MAX_BREAKS = 16 };
-    if (getline(&line->text, &line->capacity, file) < 0)
+    if (!fgets(text, MAX_LINE_BYTES + 1, file))
         return false;
     ++*number;
-    struct buffer rest = {0};
-    char *joined;
-    for (int breaks = 0;
-         breaks < MAX_BREAKS && is_unfinished(line->text) && getline(&rest.text, &rest.capacity, file) >= 0 &&
-         asprintf(&joined, "%s%s", line->text, rest.text) >= 0;
-         breaks++, ++*number) {
-        free(line->text);
-        *line = (struct buffer){joined, strlen(joined) + 1};
+    for (int breaks = 0; breaks < MAX_BREAKS && is_unfinished(text); breaks++, ++*number) {
+        const int length = (int)strlen(text);
+        if (text[length - 1] != '\n' || !fgets(text + length, MAX_LINE_BYTES + 1 - length, file))
+            break;
     }
-    free(rest.text);
     return true;
 }
 
@@ -103,15 +94,18 @@ static yoke_status check_fields(const struct paje_line *line)
     return YOKE_OK;
 }
 
-static yoke_status read_lines(FILE *file, struct buffer *buffer, struct paje_line *line,
-                              paje_line_reader *read, void *context)
+static yoke_status read_lines(FILE *file, char *text, struct paje_line *line, paje_line_reader *read,
+                              void *context)
 {
-    while (next_line(file, buffer, &line->number)) {
-        if (line->number == 1 && strncmp(buffer->text, "%EventDef", strlen("%EventDef")) != 0)
+    while (next_line(file, text, &line->number)) {
+        if (line->number == 1 && strncmp(text, "%EventDef", strlen("%EventDef")) != 0)
             return YOKE_FAIL(YOKE_ERROR_INPUT, "%s: is not a Paje trace", line->path);
         if (feof(file))
             return YOKE_FAIL(YOKE_ERROR_INPUT, "%s:%" PRId64 ": is truncated", line->path, line->number);
-        split(buffer->text, line);
+        if (!*text || strchr(text, '\0')[-1] != '\n')
+            return YOKE_FAIL(YOKE_ERROR_INPUT, "%s:%" PRId64 ": is not text, or is longer than %d bytes",
+                             line->path, line->number, MAX_LINE_BYTES);
+        split(text, line);
         /* A line break in an unquoted name leaves pieces of a definition, which the tasks can do without. */
         if (line->kind == PAJE_VALUE && line->count < 4)
             continue;
@@ -128,9 +122,10 @@ yoke_status paje_read(const char *path, paje_line_reader *read, void *context)
     FILE *file = fopen(path, "re");
     if (!file)
         return input_failure(path);
-    struct buffer buffer = {0};
-    const yoke_status status = read_lines(file, &buffer, &(struct paje_line){.path = path}, read, context);
-    free(buffer.text);
+    char *text = malloc(MAX_LINE_BYTES + 1);
+    const yoke_status status =
+        text ? read_lines(file, text, &(struct paje_line){.path = path}, read, context) : out_of_memory(path);
+    free(text);
     fclose(file);
     return status;
 }

@@ -6,6 +6,8 @@
 #include <string.h>
 
 #define METADATA_KEY "__metadata__"
+/* Beyond any model that one node runs: such sizes are a slip, which would fill the disk. */
+#define MAX_FILE_BYTES 1e12
 
 static yoke_status add_metadata(const char *path, const char *const *metadata, json_t *header)
 {
@@ -49,8 +51,12 @@ static yoke_status write_header(yoke_output *output, const yoke_tensor_entry *en
     if (!header)
         return out_of_memory(path);
     YOKE_TRY(add_metadata(path, metadata, header));
-    for (int64_t i = 0, end = 0; i < count; i++)
+    int64_t end = 0;
+    for (int64_t i = 0; i < count; i++)
         YOKE_TRY(add_tensor(path, &entries[i], &end, header));
+    if ((double)end > MAX_FILE_BYTES)
+        return YOKE_FAIL(YOKE_ERROR_INPUT, "%s: the tensors would take %.3g TB, and the limit is %g TB", path,
+                         1e-12 * (double)end, 1e-12 * MAX_FILE_BYTES);
     char *text = json_dumps(header, JSON_COMPACT);
     if (!text)
         return out_of_memory(path);

@@ -10,6 +10,9 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+
+enum { MAX_FILE_BYTES = 1 << 27 };
 
 struct yoke_table {
     struct csv_rows csv;
@@ -32,19 +35,38 @@ struct reader {
 #define BAD_LINE(reader, line, format, ...) \
     YOKE_FAIL(YOKE_ERROR_INPUT, "%s:%" PRId64 ": " format, (reader)->path, line, ##__VA_ARGS__)
 
+/* A pipe has no size to ask for, so the limit is found by reading. */
+static yoke_status read_stream(const char *path, FILE *file, char **text)
+{
+    struct stat facts;
+    size_t size = 0;
+    bool is_too_large = fstat(fileno(file), &facts) == 0 && facts.st_size > MAX_FILE_BYTES;
+    for (size_t room = 4096; !is_too_large && !feof(file); room *= 2) {
+        char *larger = realloc(*text, room + 2);
+        if (!larger)
+            return out_of_memory(path);
+        *text = larger;
+        size += fread(larger + size, 1, room + 1 - size, file);
+        larger[size] = '\0';
+        if (ferror(file))
+            return input_failure(path);
+        if (strlen(larger) < size)
+            return YOKE_FAIL(YOKE_ERROR_INPUT, "%s: is not UTF-8 text; save it as \"CSV UTF-8\"", path);
+        is_too_large = size > MAX_FILE_BYTES;
+    }
+    if (is_too_large)
+        return YOKE_FAIL(YOKE_ERROR_INPUT, "%s: is larger than a table's limit of %d MiB", path,
+                         MAX_FILE_BYTES >> 20);
+    return size > 0 ? YOKE_OK : YOKE_FAIL(YOKE_ERROR_INPUT, "%s: is empty", path);
+}
+
 /* The caller frees `*text` whether or not this succeeds. */
 static yoke_status read_text(const char *path, char **text)
 {
     FILE *file = fopen(path, "re");
     if (!file)
         return input_failure(path);
-    size_t capacity = 0;
-    const ssize_t size = getdelim(text, &capacity, '\0', file);
-    yoke_status status = YOKE_OK;
-    if (size < 0)
-        status = feof(file) ? YOKE_FAIL(YOKE_ERROR_INPUT, "%s: is empty", path) : input_failure(path);
-    else if ((*text)[size - 1] == '\0')
-        status = YOKE_FAIL(YOKE_ERROR_INPUT, "%s: is not UTF-8 text; save it as \"CSV UTF-8\"", path);
+    const yoke_status status = read_stream(path, file, text);
     fclose(file);
     return status;
 }
@@ -169,6 +191,9 @@ static yoke_status select_rows(const struct reader *reader)
             return out_of_memory(reader->path);
         table->rows[table->count++] = row;
     }
+    if (table->count > 1 && csv_is_summary(table->rows[table->count - 1]))
+        return BAD_LINE(reader, table->rows[table->count - 1]->line,
+                        "seems to sum up the rows above; delete the line, or give it another name");
     return table->count > 0 ? YOKE_OK : BAD_LINE(reader, reader->header->line, "no rows follow the header");
 }
 

@@ -103,13 +103,15 @@ static yoke_status read_sections(struct gmsh *gmsh)
 static yoke_status load(const struct input *input, char **text, struct scanner *scanner)
 {
     const int64_t head = input->bytes < HEAD_BYTES ? input->bytes : HEAD_BYTES;
+    if (!RESIZE(*text, head))
+        return out_of_memory(input->path);
+    YOKE_TRY(input_read(input, 0, head, *text));
+    if (!memmem(*text, head, "$MeshFormat", strlen("$MeshFormat")))
+        return input_refuse(input, "a Gmsh mesh in format 2.2 or 4.1");
     if (!RESIZE(*text, input->bytes + 2 + DECIMAL_LOOKAHEAD))
         return out_of_memory(input->path);
     memset(*text + input->bytes, 0, 2 + DECIMAL_LOOKAHEAD);
     (*text)[input->bytes] = '\n';
-    YOKE_TRY(input_read(input, 0, head, *text));
-    if (!memmem(*text, head, "$MeshFormat", strlen("$MeshFormat")))
-        return input_refuse(input, "a Gmsh mesh in format 2.2 or 4.1");
     const bool has_mark = strncmp(*text, "\xef\xbb\xbf", 3) == 0;
     *scanner = (struct scanner){input->path, *text, *text + (has_mark ? 3 : 0), .end = *text + input->bytes};
     return input_read(input, head, input->bytes - head, *text + head);

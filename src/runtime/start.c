@@ -37,6 +37,9 @@ static yoke_status unknown_policy(const char *name)
 yoke_status yoke_scheduler_find(const char *name, bool *in_plugin)
 {
     *in_plugin = starpu_get_sched_lib_policy(name);
+    for (struct starpu_sched_policy **own = starpu_get_sched_lib_policies(); !*in_plugin && *own; own++)
+        if (strcmp((*own)->policy_name, name) == 0)
+            return YOKE_ERROR_SYSTEM; /* it declined, and has left the reason */
     for (struct starpu_sched_policy **stock = starpu_sched_get_predefined_policies(); *stock; stock++)
         if (strcmp((*stock)->policy_name, name) == 0)
             return YOKE_OK;

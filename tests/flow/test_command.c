@@ -184,6 +184,7 @@ static void a_wrong_checkpoint_is_refused_and_nothing_is_lost(void **state)
         {"head -c 3000 sound >out/checkpoint.yoke", "cut short"},
         {"printf x | dd of=out/checkpoint.yoke bs=1 seek=2000 conv=notrunc", "checksum"},
         {"printf '\\002' | dd of=out/checkpoint.yoke bs=1 seek=8 conv=notrunc", "has version 2"},
+        {"printf '\\377' | dd of=out/checkpoint.yoke bs=1 seek=63 conv=notrunc", "its time or its step"},
         {"cp case.ini out/checkpoint.yoke", "not a checkpoint"},
         {"rm out/checkpoint.yoke", "No such file"},
         {"sed -i 's/cells = 8 8/&\\ngrading = 2 1/' case.ini", "another mesh"}};

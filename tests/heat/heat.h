@@ -65,9 +65,8 @@ static inline void succeeds(const char *command)
 
 static inline void need_ranks(void)
 {
-#ifndef YOKE_WITH_MPI
-    skip_because("built without MPI");
-#endif
+    if (!YOKE_WITH_MPI)
+        skip_because("built without MPI");
 }
 
 #endif

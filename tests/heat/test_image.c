@@ -61,6 +61,7 @@ static void every_form_of_text_gives_the_same_frame(void **state)
         "# saved by NumPy\n  5.5125e+01  5.6e+01 -1.5e+00   5.725e+01\n 1 2 3 4 \n50 60 70 1.0805e+03\n",
         "55,125 56,0 -1,5 57,25\n1 2 3 4\n50,000 60,000 70,000 1080,500\n",
         "55.125, 56, -1.5, 57.25\n1, 2, 3, 4\n50, 60, 70, 1080.5\n",
+        "a,55.125,56,\u22121.5,57.25\nb,1,2,3,4\nc,50,60,70,1080.5\nMean,35,39,24,381\nMax,55,60,70,1080\n",
     };
     for (size_t form = 0; form < sizeof forms / sizeof *forms; form++) {
         SCOPED_ARRAY frames;
@@ -80,6 +81,7 @@ static void missing_cells_are_nan_and_wrong_ones_are_named(void **state)
                  "frame.csv:2: has 3 cells");
     assert_fails(read_one("5.5;5;5\n5;5,5;5\n", &frames), YOKE_ERROR_INPUT, "'5,5'", "decimal point");
     assert_fails(read_one("no numbers\n", &frames), YOKE_ERROR_INPUT, "has no rows of numbers");
+    assert_fails(read_one("Camera\n;1;2;3;\n", &frames), YOKE_ERROR_INPUT, "has headings, but no rows");
     assert_fails(yoke_frames_read("one/frame.csv", &frames), YOKE_ERROR_INPUT, "name their folder");
     assert_ok(read_one(",5,5,5\n5,NaN,5,5\n5,5,#N/A,\n", &frames));
     assert_shape(&frames, "[1, 3, 4]");

@@ -216,6 +216,9 @@ static void wrong_files_are_named_and_the_earlier_output_stays(void **state)
     assert_refused(PREDICT "in.npy data/version-1.safetensors -o flux.npy", "order of the arguments");
     assert_refused(PREDICT "\"$YOKE_SOURCE_DIR/tests/io/fixtures/pair.safetensors\" in.npy -o flux.npy",
                    "not written by 'yoke heat train'");
+    assert_refused("LC_ALL=C sed 's/\\(version..:\\)1,/\\12,/' data/version-1.safetensors >newer &&" PREDICT
+                   "newer in.npy -o flux.npy",
+                   "has version 2 of the heat model's format, and this Yoke reads 1");
     assert_refused(PREDICT "data/version-1.safetensors in.npy -o in.npy", "is also an input");
     assert_string_equal(run_command("cat flux.npy").out, "earlier\n");
 }

@@ -35,7 +35,7 @@ static void a_case_is_read_as_people_type_it(void **state)
     assert_ok(
         load("folder/a.ini",
              "\xef\xbb\xbf; a comment\r\n[Mesh] # another\r\n  File = \"../data/solid-2.2-text.msh\"\r\n"
-             "  \r\n[ fluid ]\rViscosity: 1/400 ; Re = 400\n\tforce = (0\u00a00 \u22129.81)\n"
+             "  \r\n[ fluid ]\rViscosity: 1/400 ; Re = 400\n\tforce = (0\u00a01\u20131 \u22129.81)\n"
              "[temperature]\nprandtl=0.5\ngravity = [0, 0, -1]\nexpansion = 2e-3\nreference = 300\n"
              "[time]\nend = 2*pi\n[turbulence]\nmodel = WALE\n"
              "[boundary \"the lid\"]\ntype = Wall # it moves\nvelocity = 1 0\nheat flux = 3\nforces = yes\n"
