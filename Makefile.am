@@ -81,6 +81,8 @@ include tests/exchange/local.mk
 include tests/fortran/local.mk
 include tests/install/local.mk
 include tests/manual/local.mk
+include tests/fuzz/local.mk
+include tests/faults/local.mk
 
 .PHONY: bundle
 bundle: all $(check_PROGRAMS)
