@@ -52,10 +52,13 @@ static void set_failure(struct comm *comm, yoke_status status, const char *messa
 static bool meet(struct comm *comm, bool closing)
 {
     double least[] = {comm->failure.status == YOKE_OK ? comm->size : comm->rank, closing,
-                      (double)comm->occasion, -(double)comm->occasion};
-    run(comm, &(struct collective){REDUCE, BLOCKING, least, 4, .reduction = YOKE_MIN});
+                      (double)comm->occasion, -(double)comm->occasion, -comm->tags_made};
+    run(comm, &(struct collective){REDUCE, BLOCKING, least, 5, .reduction = YOKE_MIN});
     const int lowest_failed = (int)least[0];
     comm->failure_shared = lowest_failed < comm->size;
+    /* A rank that failed may not have got as far as making its tags. */
+    if (comm->failure_shared)
+        comm->tags_made = (int)-least[4];
     if (comm->failure_shared)
         run(comm, &(struct collective){BROADCAST, BLOCKING, &comm->failure, sizeof comm->failure,
                                        .root = lowest_failed});

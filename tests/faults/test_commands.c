@@ -150,8 +150,10 @@ static int count_failures(const struct scenario *scenario, enum fault fault)
     for (injector_start_series(fault == FAILED_ALLOCATION ? EACH_NEW_LINE : EACH_PATH);; trials++) {
         folder_write("out", &earlier);
         const struct outcome outcome = run_yoke(scenario->arguments, fault);
-        if (!injector_disarm())
+        if (!injector_disarm()) {
+            require(outcome.status == 0, "without a fault: %s", outcome.text);
             break;
+        }
         const char *problem =
             ended_well(&outcome, fault) ? find_damage(scenario, outcome.status == 0) : "it ended badly";
         if (problem) {

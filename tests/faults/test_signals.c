@@ -16,8 +16,8 @@ static const struct ending twice = {"", "kill $!; kill $!"}, launcher_only = {TW
                            whole_job = {TWO_RANKS, "kill $(cat pids) $!"},
                            warning = {TWO_RANKS, "kill -USR1 $!"};
 
-/* Returns the step at which it stopped. */
-static long stop(const struct ending *ending, const char *command, const char *has_begun)
+/* mpirun may end the ranks before they can say anything, so only the checkpoint counts. */
+static void stop(const struct ending *ending, const char *command, const char *has_begun)
 {
     if (*ending->launcher && !YOKE_WITH_MPI)
         skip_because("built without MPI");
@@ -28,9 +28,7 @@ static long stop(const struct ending *ending, const char *command, const char *h
                     "until %s || ! kill -0 $!; do sleep 0.02; done; %s; wait $!",
                     ending->launcher, command, has_begun, ending->signal);
     assert_int_not_equal(result.status, 0);
-    assert_contains(result.err, "a signal stopped", "after step ");
     assert_string_equal(run_command("ls -A out | grep '^[.]'").out, "");
-    return strtol(strstr(result.err, "after step ") + strlen("after step "), NULL, 10);
 }
 
 static void write_case(double end)
@@ -47,8 +45,13 @@ static void flow_goes_on(void **state)
 {
     const struct ending *ending = *state;
     write_case(1e9);
-    const long steps = stop(ending, "yoke flow case.ini" ALONE, "test -s out/forces.csv");
-    write_case(0.125 * (double)(steps + 4));
+    stop(ending, "yoke flow case.ini" ALONE, "test -s out/forces.csv");
+    enum { TIME_OFFSET = 56 };
+    char *checkpoint = read_file("out/checkpoint.yoke", NULL);
+    double time;
+    memcpy(&time, checkpoint + TIME_OFFSET, sizeof time);
+    free(checkpoint);
+    write_case(time + 0.5);
     const struct command_result result =
         run_command("%s yoke flow case.ini --restart" ALONE "&& rm -rf resumed && mv out resumed && "
                     "%s yoke flow case.ini" ALONE "&& diff -r out resumed",
@@ -56,20 +59,23 @@ static void flow_goes_on(void **state)
     require(result.status == 0, "%s%s", result.out, result.err);
 }
 
-#define TRAIN "yoke heat train data -o out/m --width 1 --batch 4 --epochs 1000000" ALONE
+/* No epoch writes a checkpoint, so any after step 0 is the signal's. */
+#define TRAIN \
+    "yoke heat train data -o out/m --width 1 --batch 4 --epochs 1000000 --checkpoint-every 1000000" ALONE
 #define CHECKPOINT "out/m.checkpoint.safetensors"
 
 static void training_goes_on(void **state)
 {
     const struct ending *ending = *state;
     json_from("yoke heat generate data --rows 8 --columns 8 --simulations 3 --json" ALONE);
-    /* No epoch writes a checkpoint, so the one that is resumed from is the signal's. */
-    const long steps =
-        stop(ending, TRAIN "--checkpoint-every 1000000", "test -e " CHECKPOINT " && sleep 0.1");
+    stop(ending, TRAIN, "{ test -e " CHECKPOINT " && sleep 0.5; }");
+    char command[512];
+    snprintf(command, sizeof command, "%s" TRAIN "--stop-after 2 --json", ending->launcher);
+    const double steps = number_in(json_from(command), "steps");
+    assert_true(steps > 2);
     const struct command_result result =
-        run_command("%s" TRAIN "--checkpoint-every 1000000 --stop-after 2 && mv " CHECKPOINT " stopped && "
-                    "%s" TRAIN "--checkpoint-every 1000000 --stop-after %ld && cmp stopped " CHECKPOINT,
-                    ending->launcher, ending->launcher, steps + 2);
+        run_command("mv " CHECKPOINT " resumed && %s" TRAIN "--stop-after %.0f && cmp resumed " CHECKPOINT,
+                    ending->launcher, steps);
     require(result.status == 0, "%s%s", result.out, result.err);
 }
 
