@@ -18,7 +18,10 @@ pkgconfig_DATA = yoke-sched.pc
 BUILT_SOURCES =
 CLEANFILES =
 TESTS =
-EXTRA_DIST = LICENSE README.md docs quickstart scripts
+EXTRA_DIST = LICENSE README.md docs pyproject.toml quickstart scripts
+# A native build makes the tarball, and would not see these inside the condition below.
+EXTRA_DIST += bench/exchange/rank.c bench/exchange/smpi_calls.c bench/workgroups/rank.c \
+	bench/workgroups/smpi_calls.c tests/simulation/summing_rank.c
 
 include cmake/local.mk
 include schedulers/local.mk

@@ -15,7 +15,6 @@ smpi_build = $(MKDIR_P) $(@D) && smpicc -std=gnu11 -O1 -Wall -Wextra $(WERROR) -
 
 all-local: bench/exchange/rank
 CLEANFILES += bench/exchange/rank
-EXTRA_DIST += bench/exchange/rank.c bench/exchange/smpi_calls.c
 bench/exchange/rank: bench/exchange/rank.c bench/exchange/cases.c bench/exchange/cases.h \
 	bench/exchange/rules.h $(smpi_sources)
 	$(AM_V_CCLD)$(smpi_build)

@@ -7,7 +7,6 @@ bench_workgroups_compare_LDADD = bench/workgroups/libjobs.la
 
 all-local: bench/workgroups/rank
 CLEANFILES += bench/workgroups/rank
-EXTRA_DIST += bench/workgroups/rank.c bench/workgroups/smpi_calls.c
 bench/workgroups/rank: bench/workgroups/rank.c bench/workgroups/smpi_calls.c $(job_sources) schedulers/alpha.c \
 	$(smpi_comm_sources)
 	$(AM_V_CCLD)$(smpi_build)

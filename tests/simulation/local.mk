@@ -13,6 +13,5 @@ tests_simulation_test_workgroups_LDADD = bench/workgroups/libjobs.la $(SIMULATIO
 
 check_DATA = tests/simulation/summing_rank
 CLEANFILES += tests/simulation/summing_rank
-EXTRA_DIST += tests/simulation/summing_rank.c
 tests/simulation/summing_rank: tests/simulation/summing_rank.c $(smpi_sources)
 	$(AM_V_CCLD)$(smpi_build)
