@@ -40,7 +40,7 @@ run_cases() {
     local folder=$logs/$1 program log result
     shift
     rm -rf "$folder" && mkdir "$folder"
-    for program in "$bundle"/build/tests/{conv/test_device,{infer,onnx,coupler,flow}/test_*,sparse/test_{kernels,solvers},train/test_*devices}; do
+    for program in "$bundle"/build/tests/{conv/test_device,{infer,onnx,energy,coupler,flow}/test_*,sparse/test_{kernels,solvers},train/test_*devices}; do
         grep -qsw "$device" "$program" || continue
         log=$folder/$(basename "$(dirname "$program")")-$(basename "$program")
         result=PASS
