@@ -70,7 +70,8 @@ static yoke_status append(const struct command_option *option, const char *text)
             option->text[i] = text;
             return YOKE_OK;
         }
-    return YOKE_FAIL(YOKE_ERROR_INPUT, "--%s can be given at most %d times", option->name, option->repeats);
+    return YOKE_FAIL(YOKE_ERROR_INPUT, "--%s can be given at most %d times", option->name,
+                     (int)option->repeats);
 }
 
 static yoke_status store(const struct command_option *option, const char *text)

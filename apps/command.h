@@ -28,7 +28,7 @@ struct command_option {
     int64_t *integer;
     double *real;
     double min, max; /* of a number; both 0: any finite value */
-    int repeats;     /* not 0: `text` is a list, at first of NULLs, that takes up to this many values */
+    int64_t repeats; /* not 0: `text` is a list, at first of NULLs, that takes up to this many values */
 };
 
 /* Stores the options of `lists`, which ends with NULL, and the `count` operands. Exits after --help. */

@@ -94,14 +94,15 @@ static void *run_share(void *caller)
 
 static void call_peer(void)
 {
-    pthread_t others[callers];
-    int indices[callers];
-    for (int caller = 1; caller < callers; caller++) {
+    const int count = callers;
+    pthread_t others[count];
+    int indices[count];
+    for (int caller = 1; caller < count; caller++) {
         indices[caller] = caller;
         require(pthread_create(&others[caller], NULL, run_share, &indices[caller]) == 0, "no thread");
     }
     run_share(&(int){0});
-    for (int caller = 1; caller < callers; caller++)
+    for (int caller = 1; caller < count; caller++)
         pthread_join(others[caller], NULL);
 }
 

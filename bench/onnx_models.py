@@ -1,7 +1,7 @@
 """Times ONNX models through Yoke against ONNX Runtime's own C API and Python package, on the same cores.
 
-The peer is tuned first. "One call" gives it all samples at once, with its best pool and memory setting. "By hand"
-also cuts the samples into the best batches, and in C may run them on threads of its own instead of the pool.
+The peer is tuned first. "One call" gives it all samples at once, with its best pool and memory setting.
+"By hand" also cuts the samples into the best batches, and in C may run them on threads of its own.
 """
 
 import argparse
@@ -52,7 +52,8 @@ class Case:
         }
         pieces = [session.run(None, self.cut(self.inputs, first, 4096)) for first in range(0, samples, 4096)]
         self.expected: Arrays = {
-            port.name: np.concatenate(parts) for port, parts in zip(session.get_outputs(), zip(*pieces, strict=True), strict=True)
+            port.name: np.concatenate(parts)
+            for port, parts in zip(session.get_outputs(), zip(*pieces, strict=True), strict=True)
         }
         for port, values in self.inputs.items():
             np.save(self.file(port), values)
@@ -81,9 +82,18 @@ class Case:
         return seconds
 
     def in_c(self, settings: Settings) -> float:
-        numbers = [self.repeat, settings.threads, settings.callers, settings.batch, int(settings.pattern), len(self.inputs)]
+        numbers = [
+            self.repeat,
+            settings.threads,
+            settings.callers,
+            settings.batch,
+            int(settings.pattern),
+            len(self.inputs),
+        ]
         files = [word for port in [*self.inputs, *self.expected] for word in (port, self.file(port))]
-        command = [str(word) for word in [YOKE.parent.parent / "bench/onnx_call", self.model, *numbers, *files]]
+        command = [
+            str(word) for word in [YOKE.parent.parent / "bench/onnx_call", self.model, *numbers, *files]
+        ]
         return self.through_files(lambda: float(subprocess.check_output(command)))
 
     def in_command(self) -> float:
@@ -116,8 +126,10 @@ class Case:
 def contenders(case: Case, trial: Case) -> dict[str, Callable[[], float]]:
     """Tunes the peer on `trial`, the same model with fewer samples."""
     pools = sorted({1, CORES})
-    whole = min((Settings(threads, pattern=pattern) for threads in pools for pattern in (True, False)), key=trial.in_c)
-    found = {
+    whole = min(
+        (Settings(threads, pattern=pattern) for threads in pools for pattern in (True, False)), key=trial.in_c
+    )
+    found: dict[str, Callable[[], float]] = {
         "Yoke, C": partial(case.in_c, Settings()),
         "yoke infer": case.in_command,
         f"C, one call ({whole.threads} threads)": partial(case.in_c, whole),
@@ -126,11 +138,15 @@ def contenders(case: Case, trial: Case) -> dict[str, Callable[[], float]]:
         return {**found, "Python, one call": partial(case.in_python, whole)}
     batches = (96, 384, 1536, 6144, 24576)
     splits = sorted({(CORES, 1), (1, CORES)})
-    in_c = min((Settings(*split, batch) for split, batch in itertools.product(splits, batches)), key=trial.in_c)
+    in_c = min(
+        (Settings(*split, batch) for split, batch in itertools.product(splits, batches)), key=trial.in_c
+    )
     in_python = min((Settings(CORES, 1, batch) for batch in batches), key=trial.in_python)
     return {
         **found,
-        f"C, by hand ({in_c.batch} a batch, {'pool' if in_c.callers == 1 else 'own threads'})": partial(case.in_c, in_c),
+        f"C, by hand ({in_c.batch} a batch, {'pool' if in_c.callers == 1 else 'own threads'})": partial(
+            case.in_c, in_c
+        ),
         f"Python, by hand ({in_python.batch} a batch)": partial(case.in_python, in_python),
     }
 
@@ -138,21 +154,30 @@ def contenders(case: Case, trial: Case) -> dict[str, Callable[[], float]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", nargs="+", default=["mlp", "cnn", "two"])
-    parser.add_argument("--samples", nargs="+", type=int, default=[1, 1_000_000], help="one call on 1M of the CNN's takes the peer 12 GB")
+    parser.add_argument(
+        "--samples",
+        nargs="+",
+        type=int,
+        default=[1, 1_000_000],
+        help="one call on 1M of the CNN's takes the peer 12 GB",
+    )
     parser.add_argument("--turns", type=int, default=3)
     arguments = parser.parse_args()
-    print(f"{processor()}, {CORES} cores, ONNX Runtime {onnxruntime.__version__}; medians of {arguments.turns} turns\n")
-    print("| Model | Samples | Through | A call | Range | Over Yoke's |\n|---|---|---|---|---|---|")
+    print(f"{processor()}, {CORES} cores, ONNX Runtime {onnxruntime.__version__}\n")
+    print("| Model | Samples | Through | Median call | Range | Over Yoke's |\n|---|---|---|---|---|---|")
     for name, samples in itertools.product(arguments.models, arguments.samples):
         with tempfile.TemporaryDirectory() as folder:
             case = Case(name, samples, Path(folder))
-            runs = contenders(case, case if samples <= TUNING_SAMPLES else Case(name, TUNING_SAMPLES, Path(folder)))
+            runs = contenders(
+                case, case if samples <= TUNING_SAMPLES else Case(name, TUNING_SAMPLES, Path(folder))
+            )
             turns = [[run() for run in runs.values()] for _ in range(arguments.turns)]
         scale, unit = (1e6, "µs") if samples == 1 else (1e3, "ms")
         ours = statistics.median(turn[0] for turn in turns)
         for label, times in zip(runs, zip(*turns, strict=True), strict=True):
             middle = statistics.median(times)
-            print(f"| {name} | {samples} | {label} | {middle * scale:.4g} {unit} | {min(times) * scale:.4g}–{max(times) * scale:.4g} | {middle / ours:.2f}× |", flush=True)
+            figures = f"{middle * scale:.4g} {unit} | {min(times) * scale:.4g}–{max(times) * scale:.4g}"
+            print(f"| {name} | {samples} | {label} | {figures} | {middle / ours:.2f}× |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-# YOKE_ONNX: on when pkg-config knows ONNX Runtime 1.18 or later, or --with-onnxruntime names its folder.
+# YOKE_ONNX: on when pkg-config knows ONNX Runtime 1.21 or later, or --with-onnxruntime names its folder.
 # Nothing links with it: the library is loaded, by the path found here, when a program loads an ONNX model.
 AC_DEFUN([YOKE_ONNX], [
     AC_ARG_WITH([onnxruntime], [AS_HELP_STRING([--with-onnxruntime=DIR],
@@ -14,7 +14,7 @@ AC_DEFUN([YOKE_ONNX], [
             onnx_prefix=$(cd "$with_onnxruntime" && pwd)
             onnx_includes=$onnx_prefix/include onnx_libraries="$onnx_prefix/lib $onnx_prefix/lib64"
         ])
-    AC_MSG_CHECKING([for ONNX Runtime 1.18 or later])
+    AC_MSG_CHECKING([for ONNX Runtime 1.21 or later])
     for onnx_library in $(for folder in $onnx_libraries; do echo $folder/libonnxruntime.so.1 $folder/libonnxruntime.so; done) ""; do
         test -f "$onnx_library" && break
     done
@@ -23,7 +23,7 @@ AC_DEFUN([YOKE_ONNX], [
         AS_IF([test -n "$onnx_library" && test -f "$onnx_includes$folder/onnxruntime_c_api.h"], [
             CPPFLAGS="$saved_cppflags -isystem $onnx_includes$folder"
             AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[#include <onnxruntime_c_api.h>]],
-                                               [[_Static_assert(ORT_API_VERSION >= 18, "too old");]])],
+                                               [[_Static_assert(ORT_API_VERSION >= 21, "too old");]])],
                               [have_onnx=$onnx_library ONNX_CFLAGS="-isystem $onnx_includes$folder"])
         ])
     done
@@ -34,7 +34,7 @@ AC_DEFUN([YOKE_ONNX], [
     AS_IF([test "$have_onnx" != no], [
         AC_DEFINE_UNQUOTED([ONNXRUNTIME_LIBRARY], ["$have_onnx"], [The path of ONNX Runtime's library.])
     ], [test "${with_onnxruntime:-no}" != no], [
-        AC_MSG_ERROR([ONNX Runtime 1.18 or later was not found: give its folder as --with-onnxruntime=DIR])
+        AC_MSG_ERROR([ONNX Runtime 1.21 or later was not found: give its folder as --with-onnxruntime=DIR])
     ])
     YOKE_DEFINE_FLAG([YOKE_WITH_ONNX], [${ONNX_CFLAGS:+yes}], [Whether ONNX models can be run.])
 ])

@@ -24,7 +24,7 @@ fetch_onnxruntime() (
 use_onnxruntime() {
     local prefix=${YOKE_ONNXRUNTIME_DIR:-${cache:?}/onnxruntime}
     onnx_options=()
-    [ -z "${YOKE_ONNXRUNTIME_DIR:-}" ] && pkg-config --atleast-version=1.18 libonnxruntime && return
+    [ -z "${YOKE_ONNXRUNTIME_DIR:-}" ] && pkg-config --atleast-version=1.21 libonnxruntime && return
     if [ -n "${YOKE_ONNXRUNTIME_DIR:-}" ] || [ -d "$prefix" ] || fetch_onnxruntime "$prefix"; then
         # shellcheck disable=SC2034 # quickstart uses it
         onnx_options=("--with-onnxruntime=$(realpath -m "$prefix")")

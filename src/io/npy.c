@@ -79,7 +79,7 @@ static yoke_status read_fortran_order(const struct input *input, const struct np
     }
     const int64_t file_rows = header->shape.size[0],
                   run = shape->size[0] == file_rows ? count : shape->size[0];
-    char *block = malloc(BLOCK * sizeof(double)), *data = array->data;
+    char *block = malloc((size_t)BLOCK * yoke_type_bytes(array->type)), *data = array->data;
     if (!block)
         return out_of_memory(input->path);
     yoke_status status = YOKE_OK;

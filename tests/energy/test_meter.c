@@ -149,8 +149,7 @@ static void each_gpu_counts_once_and_only_over_a_second(void **state)
     (void)state;
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/tests/energy/.libs/libnvidia-ml.so.1", getenv("YOKE_BUILD_DIR"));
-    void *mock = dlopen(path, RTLD_NOW); /* the meter asks for this name, and so gets it */
-    if (!mock)
+    if (!dlopen(path, RTLD_NOW)) /* the meter asks for this name, and so gets it */
         skip_because("the stand-in for NVML is only in a build folder");
     static const char *const addresses[] = {"0000:01:00.0", "0000:41:00.0", "0001:c1:00.0"};
     for (int gpu = 0; gpu < 3; gpu++)
@@ -171,7 +170,6 @@ static void each_gpu_counts_once_and_only_over_a_second(void **state)
     energy = read_after(meter, 0);
     assert_unavailable(&energy, YOKE_ENERGY_GPU);
     yoke_meter_destroy(meter);
-    dlclose(mock);
 }
 
 static int open_comm(void **state)

@@ -59,6 +59,7 @@ struct call make_call(const yoke_model *model, const char *data, int64_t first, 
         call.expected[port] = read_samples(data, &signature->outputs[port], first, samples, other_types);
         yoke_array *output = &call.outputs[port];
         assert_ok(yoke_array_create(&call.expected[port].shape, call.expected[port].type, output));
+        require(output->data, "no memory");
         memset(output->data, 0xff, yoke_shape_count(&output->shape) * yoke_type_bytes(output->type));
     }
     return call;

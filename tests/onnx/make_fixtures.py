@@ -34,7 +34,9 @@ class TwoInputs(nn.Module):
     def __init__(self):
         super().__init__()
         self.materials = nn.Embedding(10, 8)
-        self.body = nn.Sequential(nn.Linear(20, 64), nn.GELU(), nn.LayerNorm(64), nn.Linear(64, 64), nn.Tanh())
+        self.body = nn.Sequential(
+            nn.Linear(20, 64), nn.GELU(), nn.LayerNorm(64), nn.Linear(64, 64), nn.Tanh()
+        )
         self.flux, self.regime = nn.Linear(64, 3), nn.Linear(64, 5)
 
     def forward(self, state, material):
@@ -47,13 +49,22 @@ def export(name, module, inputs, outputs=("y",), *, legacy=True, batch=None, fre
     path = DATA / f"{name}.onnx"
     axes = ([] if batch else [0]) + list(free_axes)
     if legacy:
-        options = {"dynamic_axes": {port: {axis: f"axis{axis}" for axis in axes} for port in [*inputs, *outputs]}}
+        options = {
+            "dynamic_axes": {port: {axis: f"axis{axis}" for axis in axes} for port in [*inputs, *outputs]}
+        }
     else:
         options = {"dynamic_shapes": [dict.fromkeys(axes, torch.export.Dim.DYNAMIC) for _ in inputs]}
         options["external_data"] = external
     example = tuple(values[: batch or 3] for values in inputs.values())
     torch.onnx.export(
-        module.eval(), example, path, input_names=list(inputs), output_names=list(outputs), dynamo=not legacy, verbose=False, **options
+        module.eval(),
+        example,
+        path,
+        input_names=list(inputs),
+        output_names=list(outputs),
+        dynamo=not legacy,
+        verbose=False,
+        **options,
     )
     model = onnx.load(path, load_external_data=False)
     for node in model.graph.node:  # these name the exporting machine's files
@@ -106,7 +117,7 @@ def main():
     export("small-batch200", small, {"x": torch.randn(200, 4)}, batch=200)
     good("double", nn.Linear(4, 2).double(), x(4, dtype=torch.float64))
     good("squeezed", Function(lambda x, layer: layer(x).squeeze(), nn.Linear(4, 1)), x(4))
-    # Exported for one sample, the largest value is that sample's own. Trial values are too small to show that.
+    # In a batch of one the largest value is the sample's own. Trial values are too small to show that.
     good("clipped", Function(lambda x: x / x.max().clamp(min=1e3)), {"x": 2e3 * x(4)["x"]}, batch=1)
     # Its reduction keeps the batch fixed, so a last batch has to be padded.
     export("peaked", Function(lambda x: x / x.abs().amax(1, keepdim=True)), x(4), batch=4)

@@ -135,9 +135,9 @@ static void a_damaged_file_is_refused(void **state)
     write_file("cut.onnx", bytes, size / 2);
     assert_fails(yoke_model_load(runtime, "cut.onnx", NULL, &model), YOKE_ERROR_INPUT, "cut.onnx",
                  "truncated");
-    memcpy(memmem(bytes, size, "\x22\x04Relu", 6), "\x22\x04Rule", 6);
+    ((char *)memmem(bytes, size, "\x22\x04Relu", 6))[5] = 'y';
     write_file("odd.onnx", bytes, size);
-    assert_fails(yoke_model_load(runtime, "odd.onnx", NULL, &model), YOKE_ERROR_INPUT, "odd.onnx", "Rule");
+    assert_fails(yoke_model_load(runtime, "odd.onnx", NULL, &model), YOKE_ERROR_INPUT, "odd.onnx", "Rely");
     free(bytes);
     write_file("zip.onnx", "PK\3\4....", 8);
     assert_fails(yoke_model_load(runtime, "zip.onnx", NULL, &model), YOKE_ERROR_INPUT, "not an ONNX model",

@@ -7,8 +7,8 @@
 #include <onnxruntime_c_api.h>
 #include <stdbool.h>
 
-/* The oldest release, 1.18, that has all that Yoke calls. Later ones serve this interface too. */
-#define ONNX_API_VERSION 18
+/* 1.21 is the first release that can save packed weights. Later ones serve its interface too. */
+#define ONNX_API_VERSION 21
 
 /* Set by onnx_library_load. */
 extern const OrtApi *ort;
