@@ -86,14 +86,15 @@ static void check_fault(struct host *host, const struct fault *fault)
     struct field before = field_copy(&host->field);
 
     const int traps = FE_INVALID | FE_OVERFLOW | FE_DIVBYZERO;
-    const bool can_trap = feenableexcept(traps) != -1;
+    feenableexcept(traps);
+    const int granted_traps = fegetexcept(); /* none on some processors */
     yoke_advance advance;
     const yoke_status status =
         yoke_coupler_step(host->coupler, strikes && fault->no_field ? NULL : host->field.data,
                           strikes ? fault->time_step : 1, &advance);
     const int kept_traps = fedisableexcept(traps);
     assert_fails(status, fault->status, fault->cause);
-    assert_true(!can_trap || kept_traps == traps);
+    assert_int_equal(kept_traps, granted_traps);
     assert_true(advance.steps == 0 && advance.time == 0);
     assert_same_bits(&host->field, &before);
     field_free(&before);
