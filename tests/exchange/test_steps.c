@@ -170,7 +170,7 @@ static void under_a_stock_policy_every_layer_is_timed_by_its_mark(void **state)
 
 static void the_ring_waits_for_its_tick_and_sends_all_that_is_ready(void **state)
 {
-    const yoke_exchange_options options = {YOKE_EXCHANGE_RING, {.cycle_seconds = 0.1}};
+    const yoke_exchange_options options = {.mode = YOKE_EXCHANGE_RING, .fusion.cycle_seconds = 0.1};
     struct model model = model_create(*state, (int64_t[]){10, 20, 30, -1}, options);
     model_step(&model);
     const yoke_exchange_report *report = yoke_exchange_get_report(model.exchange);
