@@ -2,8 +2,8 @@
 # Builds the parsers for libFuzzer in build-fuzz/, and fuzzes them. Part of quickstart.
 
 build_fuzzer() {
-    install_dependencies
     install_packages clang libclang-rt-dev llvm
+    install_dependencies
     use_native_starpu
     # clang's pointer-overflow objects to NULL + 0, the end of an empty array. gcc's runs in the test suite.
     local checks="-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize=pointer-overflow -fno-sanitize-recover=all"
