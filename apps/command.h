@@ -18,7 +18,7 @@ struct command {
 };
 
 /* Exactly one of the four pointers is set, and says where the value goes. A list ends with {0}. */
-struct command_option {
+struct command_option { /* NOLINT(clang-analyzer-optin.performance.Padding): in the order of --help */
     const char *name;
     char letter;
     const char *value_name;

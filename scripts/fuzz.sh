@@ -16,7 +16,9 @@ build_fuzzer() {
 fuzz() {
     local seconds=$1 fuzzer=$root/build-fuzz/tests/fuzz/fuzzer target folder status=0
     shift
-    for target in ${*:-$("$fuzzer")}; do
+    local targets=("$@")
+    [ $# -gt 0 ] || mapfile -t targets < <("$fuzzer")
+    for target in "${targets[@]}"; do
         folder=$root/build-fuzz/$target
         mkdir -p "$folder/corpus"
         say "fuzzing $target for $seconds s"

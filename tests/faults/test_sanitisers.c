@@ -20,7 +20,7 @@ static void go_wrong(void *buffers[], void *mistake)
         array.shape.size[0]++;
         yoke_array_write("array.npy", &array);
     }
-    if (strcmp(mistake, "signed integer overflow") == 0)
+    if (strcmp(mistake, "add_overflow") == 0)
         largest++;
     /* Many times, as a stale copy of one pointer may be left on the stack. */
     for (int i = 0; i < 9 && strcmp(mistake, "detected memory leaks") == 0; i++)
@@ -53,8 +53,8 @@ static void mistakes_are_caught(void **state)
 {
     (void)state;
     assert_int_equal(run_as_test("none").status, 0);
-    for (const char *const *mistake = (const char *[]){"heap-buffer-overflow", "detected memory leaks",
-                                                       "signed integer overflow", NULL};
+    for (const char *const *mistake =
+             (const char *[]){"heap-buffer-overflow", "detected memory leaks", "add_overflow", NULL};
          *mistake; mistake++) {
         const struct command_result result = run_as_test(*mistake);
         assert_contains(result.err, *mistake);
