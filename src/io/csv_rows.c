@@ -4,7 +4,6 @@
 #include "src/io/text.h"
 
 #include <csv.h>
-#include <stdio.h>
 #include <string.h>
 
 struct reader {
@@ -93,21 +92,6 @@ bool csv_rows_parse(const char *text, char delimiter, struct csv_rows *rows)
     free_row(&reader.row);
     csv_free(&reader.parser);
     return !reader.out_of_memory;
-}
-
-/* Only "total" counts in any case: in small letters, the others are also names of a network's layers. */
-bool csv_is_summary(const struct csv_row *row)
-{
-    static const char *const labels[] = {"Totals", "Grand Total", "Sum", "SUM",
-                                         "Mean",   "Average",     "Min", "Max"};
-    for (int64_t i = 0; i < row->count; i++) {
-        char label[16];
-        snprintf(label, sizeof label, "%.*s", (int)strcspn(row->cells[i], ":"), row->cells[i]);
-        for (size_t k = 0; k < sizeof labels / sizeof *labels; k++)
-            if (strcasecmp(label, "total") == 0 || strcmp(label, labels[k]) == 0)
-                return true;
-    }
-    return false;
 }
 
 void csv_rows_free(struct csv_rows *rows)

@@ -21,9 +21,6 @@ struct csv_rows {
 bool csv_rows_parse(const char *text, char delimiter, struct csv_rows *rows);
 void csv_rows_free(struct csv_rows *rows);
 
-/* Whether a cell labels the row as a spreadsheet's "Total" or "Mean" of those above. */
-bool csv_is_summary(const struct csv_row *row);
-
 /* "" beyond the end of the row. */
 static inline const char *csv_cell(const struct csv_row *row, int64_t index)
 {

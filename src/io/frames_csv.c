@@ -112,6 +112,16 @@ static yoke_status find_delimiter(struct reader *reader, const char *text)
                : BAD_INPUT(reader, "has no rows of numbers between commas, semicolons, tabs or spaces");
 }
 
+/* A spreadsheet's row of totals or the like, which is as wide as the frame's. */
+static bool is_summary(const struct csv_row *row)
+{
+    static const char *const labels[] = {"total", "sum", "mean", "average", "min", "max"};
+    for (size_t i = 0; i < sizeof labels / sizeof *labels; i++)
+        if (strncasecmp(row->cells[0], labels[i], strlen(labels[i])) == 0)
+            return true;
+    return false;
+}
+
 /* Titles and notes have at most half as many numbers as the frame's rows. */
 static yoke_status find_block(struct reader *reader)
 {
@@ -125,8 +135,8 @@ static yoke_status find_block(struct reader *reader)
     reader->bottom = csv->count - 1;
     while (reader->top < csv->count && 2 * count_values(&csv->rows[reader->top]) <= widest)
         reader->top++;
-    while (reader->bottom > reader->top && (2 * count_values(&csv->rows[reader->bottom]) <= widest ||
-                                            csv_is_summary(&csv->rows[reader->bottom])))
+    while (reader->bottom > reader->top &&
+           (2 * count_values(&csv->rows[reader->bottom]) <= widest || is_summary(&csv->rows[reader->bottom])))
         reader->bottom--;
     reader->left = INT64_MAX;
     for (const struct csv_row *row = csv->rows + reader->top; row <= csv->rows + reader->bottom; row++) {

@@ -191,9 +191,6 @@ static yoke_status select_rows(const struct reader *reader)
             return out_of_memory(reader->path);
         table->rows[table->count++] = row;
     }
-    if (table->count > 1 && csv_is_summary(table->rows[table->count - 1]))
-        return BAD_LINE(reader, table->rows[table->count - 1]->line,
-                        "seems to sum up the rows above; delete the line, or give it another name");
     return table->count > 0 ? YOKE_OK : BAD_LINE(reader, reader->header->line, "no rows follow the header");
 }
 

@@ -14,7 +14,7 @@ struct ending {
 static const struct ending twice = {"", "kill $!; kill $!"}, launcher_only = {TWO_RANKS, "kill $!"},
                            one_rank = {TWO_RANKS, "kill $(tail -n 1 pids)"},
                            whole_job = {TWO_RANKS, "kill $(cat pids) $!"},
-                           warning = {TWO_RANKS, "kill -USR1 $!"};
+                           warning = {TWO_RANKS, "kill -USR1 $(cat pids)"};
 
 /* mpirun may end the ranks before they can say anything, so only the checkpoint counts. */
 static void stop(const struct ending *ending, const char *command, const char *has_begun)

@@ -162,7 +162,7 @@ static void written_files_are_the_librarys_bytes_and_survive_a_failed_rewrite(vo
         YOKE_ERROR_INPUT, path, "'a.bias' is already taken");
     assert_fails(
         yoke_tensors_write(path, &(yoke_tensor_entry){"w", {1, {1LL << 58}}}, 1, NULL, fill_with_ramp, NULL),
-        YOKE_ERROR_SYSTEM, path, "out of memory");
+        YOKE_ERROR_INPUT, path, "the limit is 1 TB");
     assert_same_bytes(path, "pair.safetensors");
 }
 

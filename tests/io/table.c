@@ -78,7 +78,6 @@ static void a_bad_table_is_refused_with_its_line(void **state)
         {"name;seconds;bytes\nfc;1;2.048\n", "t.csv:2: '2.048' in column 'bytes' may be 2.048 or 2048"},
         {HEADER "fc,1,2\n#conv,1,2\n", "t.csv:3: '#conv' may be a comment or data"},
         {HEADER "fc,1,2\n\"conv,1,2\nlast,1,2\n", "t.csv:3: a quote is never closed"},
-        {HEADER "fc,1,2\nconv,1,2\nTOTAL:,2,4\n,,\n", "t.csv:4: seems to sum up the rows above"},
         {HEADER "caf\xe9,1,2\n", "t.csv:2: the cell in column 'name' is not UTF-8"},
     };
     yoke_table *table;

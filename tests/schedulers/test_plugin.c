@@ -55,10 +55,10 @@ static void a_starpu_that_it_was_not_built_for_is_declined(void **state)
     static const char *const differences[][2] = {{"version", "was built for 1."},
                                                  {"codelet", "a codelet's size"}};
     for (int i = 0; i < 2; i++) {
-        const struct command_result result = run_command(
-            CPU "ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0 "
-                "OTHER_STARPU=%s LD_PRELOAD=\"$YOKE_BUILD_DIR/tests/schedulers/.libs/other_starpu.so\"" HOST,
-            differences[i][0]);
+        const struct command_result result =
+            run_command(CPU "OTHER_STARPU=%s LD_PRELOAD=\"$LD_PRELOAD "
+                            "$YOKE_BUILD_DIR/tests/schedulers/.libs/other_starpu.so\"" HOST,
+                        differences[i][0]);
         assert_int_equal(result.status, 0);
         assert_contains(result.out, "policy lws");
         assert_contains(result.err, "hybrid-alpha declines", differences[i][1], "rebuild");
