@@ -154,15 +154,12 @@ def contenders(case: Case, trial: Case) -> dict[str, Callable[[], float]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", nargs="+", default=["mlp", "cnn", "two"])
-    parser.add_argument(
-        "--samples",
-        nargs="+",
-        type=int,
-        default=[1, 1_000_000],
-        help="one call on 1M of the CNN's takes the peer 12 GB",
-    )
+    parser.add_argument("--samples", nargs="+", type=int, default=[1, 1_000_000])
     parser.add_argument("--turns", type=int, default=3)
     arguments = parser.parse_args()
+    needed = max(arguments.samples) * 12e3 if "cnn" in arguments.models else 0
+    if needed > os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"):
+        parser.error(f"one call on the CNN takes the peer up to {needed / 1e9:.0f} GB: use fewer --samples")
     print(f"{processor()}, {CORES} cores, ONNX Runtime {onnxruntime.__version__}\n")
     print("| Model | Samples | Through | Median call | Range | Over Yoke's |\n|---|---|---|---|---|---|")
     for name, samples in itertools.product(arguments.models, arguments.samples):
