@@ -112,12 +112,13 @@ static int compare(const void *left, const void *right)
            (*(const double *)left < *(const double *)right);
 }
 
-/* The first call warms up. */
+/* Two calls warm up: ONNX Runtime lays out its memory anew in the second. */
 static double time_calls(int repeat)
 {
-    double *seconds = calloc(repeat + 1, sizeof *seconds);
+    enum { WARM_UP = 2 };
+    double *seconds = calloc(WARM_UP + repeat, sizeof *seconds);
     require(seconds, "no memory");
-    for (int call = 0; call <= repeat; call++) {
+    for (int call = 0; call < WARM_UP + repeat; call++) {
         struct timespec start, end;
         clock_gettime(CLOCK_MONOTONIC, &start);
         if (threads)
@@ -127,8 +128,8 @@ static double time_calls(int repeat)
         clock_gettime(CLOCK_MONOTONIC, &end);
         seconds[call] = (double)(end.tv_sec - start.tv_sec) + 1e-9 * (double)(end.tv_nsec - start.tv_nsec);
     }
-    qsort(seconds + 1, repeat, sizeof *seconds, compare);
-    const double median = seconds[1 + repeat / 2];
+    qsort(seconds + WARM_UP, repeat, sizeof *seconds, compare);
+    const double median = seconds[WARM_UP + repeat / 2];
     free(seconds);
     return median;
 }

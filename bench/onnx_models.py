@@ -114,20 +114,21 @@ class Case:
             for port, values in self.cut(outputs, first, settings.batch).items():
                 bindings[-1].bind_output(port, "cpu", 0, values.dtype, values.shape, values.ctypes.data)
         times = []
-        for _ in range(self.repeat + 1):
+        for _ in range(self.repeat + 2):
             start = time.perf_counter()
             for binding in bindings:
                 session.run_with_iobinding(binding)
             times.append(time.perf_counter() - start)
         self.check(outputs)
-        return statistics.median(times[1:])
+        return statistics.median(times[2:])
 
 
 def contenders(case: Case, trial: Case) -> dict[str, Callable[[], float]]:
     """Tunes the peer on `trial`, the same model with fewer samples."""
     pools = sorted({1, CORES})
+    patterns = (True, False) if case is trial else (False,)  # one saves microseconds, and doubles the memory
     whole = min(
-        (Settings(threads, pattern=pattern) for threads in pools for pattern in (True, False)), key=trial.in_c
+        (Settings(threads, pattern=pattern) for threads in pools for pattern in patterns), key=trial.in_c
     )
     found: dict[str, Callable[[], float]] = {
         "Yoke, C": partial(case.in_c, Settings()),
@@ -173,7 +174,7 @@ def main() -> None:
         ours = statistics.median(turn[0] for turn in turns)
         for label, times in zip(runs, zip(*turns, strict=True), strict=True):
             middle = statistics.median(times)
-            figures = f"{middle * scale:.4g} {unit} | {min(times) * scale:.4g}–{max(times) * scale:.4g}"
+            figures = f"{middle * scale:.2f} {unit} | {min(times) * scale:.2f}–{max(times) * scale:.2f}"
             print(f"| {name} | {samples} | {label} | {figures} | {middle / ours:.2f}× |", flush=True)
 
 
