@@ -70,9 +70,11 @@ static int output_count(const struct infer_job *job)
 
 static yoke_status check_output_files(const struct infer_job *job)
 {
-    const char *inputs[YOKE_MAX_PORTS + 2] = {job->model_path}, *outputs[YOKE_MAX_PORTS + 1] = {0};
+    const struct path weights = format_path("%s.data", job->model_path); /* where PyTorch puts them */
+    const char *inputs[YOKE_MAX_PORTS + 3] = {job->model_path, weights.text},
+                                        *outputs[YOKE_MAX_PORTS + 1] = {0};
     for (int port = 0; job->arrays.input_paths[port]; port++)
-        inputs[port + 1] = job->arrays.input_paths[port];
+        inputs[port + 2] = job->arrays.input_paths[port];
     for (int port = 0, count = 0; port < output_count(job); port++)
         if (job->output_paths[port])
             YOKE_TRY(check_output(outputs[count++] = job->output_paths[port], inputs));

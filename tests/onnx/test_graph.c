@@ -28,6 +28,16 @@ static void only_plain_graphs_lose_their_batch_size(void **state)
     comm_close(&comm);
 }
 
+/* Their size decides on the batches, and on sharing. */
+static void weights_in_external_data_are_counted(void **state)
+{
+    (void)state;
+    struct onnx_file file;
+    assert_ok(onnx_file_open(fixture("large.onnx"), &file));
+    assert_int_equal(onnx_file_weight_bytes(&file), sizeof(float[2048][2048]));
+    onnx_file_close(&file);
+}
+
 /* The edit has no way to report damage, so this looks for a crash, or a write past the end. */
 static void editing_a_damaged_graph_stays_inside_it(void **state)
 {
@@ -50,6 +60,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_plain_graphs_lose_their_batch_size),
+        cmocka_unit_test(weights_in_external_data_are_counted),
         cmocka_unit_test(editing_a_damaged_graph_stays_inside_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -65,7 +65,7 @@ static yoke_status lay_out(void *context, yoke_call_layout *layout)
     YOKE_TRY(about(model, onnx_graph_lay_out(&model->graph, layout->inputs)));
     for (int port = session->input_count; port < session->port_count; port++)
         layout->outputs[port - session->input_count] = graph->layout.samples[port];
-    model->batches[YOKE_CPU] = choose_batches(graph, core_batch_bytes(session->weight_bytes));
+    model->batches[YOKE_CPU] = choose_batches(graph, core_batch_bytes(graph->weight_bytes));
     model->batches[YOKE_CUDA] = choose_batches(graph, GPU_BYTES);
     layout->cpu_max_samples = whole_batches(layout->cpu_max_samples, model->batches[YOKE_CPU].most);
     layout->device_max_samples = whole_batches(layout->device_max_samples, graph->layout.least_batch);

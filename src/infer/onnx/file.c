@@ -3,6 +3,7 @@
 
 #include "src/io/input.h"
 
+#include <math.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -17,7 +18,7 @@ enum {
     GRAPH_VALUE_INFO
 };
 enum { NODE_INPUT = 1, NODE_OPERATOR = 4, NODE_DOMAIN = 7 };
-enum { TENSOR_NAME = 8, TENSOR_RAW_DATA };
+enum { TENSOR_SIZE = 1, TENSOR_NAME = 8, TENSOR_RAW_DATA };
 enum {
     VALUE_TYPE = 2,
     TYPE_TENSOR = 1,
@@ -33,7 +34,7 @@ struct span {
 
 struct field {
     uint8_t *tag;
-    uint64_t number;
+    uint64_t number, integer;
     struct span contents; /* empty unless it holds bytes */
 };
 
@@ -58,7 +59,7 @@ static bool take_field(struct span *rest, struct field *field)
     field->number = tag >> 3;
     const int wire = tag & 7;
     if (wire == WIRE_VARINT)
-        return take_varint(rest, &length);
+        return take_varint(rest, &field->integer);
     if (wire == WIRE_64_BITS || wire == WIRE_32_BITS)
         length = wire == WIRE_64_BITS ? 8 : 4;
     else if (wire != WIRE_BYTES || !take_varint(rest, &length))
@@ -137,6 +138,28 @@ void onnx_file_close(struct onnx_file *file)
     if (file->bytes)
         munmap(file->bytes, file->size);
     *file = (struct onnx_file){0};
+}
+
+/* A writer may list the sizes one by one, or pack them into one field. */
+static double count_elements(struct span tensor)
+{
+    double count = 1;
+    for (struct field size; take_numbered(&tensor, TENSOR_SIZE, &size);) {
+        if (!size.contents.begin)
+            count *= (double)size.integer;
+        while (take_varint(&size.contents, &size.integer))
+            count *= (double)size.integer;
+    }
+    return count;
+}
+
+int64_t onnx_file_weight_bytes(const struct onnx_file *file)
+{
+    double bytes = 0;
+    struct span graph = find_graph(file);
+    for (struct field tensor; take_numbered(&graph, GRAPH_INITIALIZER, &tensor);)
+        bytes += sizeof(float) * count_elements(tensor.contents);
+    return (int64_t)fmin(fmax(bytes, (double)file->size), 0x1p60);
 }
 
 /* No reductions, branches or quantisation: with those, one sample's extreme value can change the others. */

@@ -17,6 +17,9 @@ struct onnx_file {
 yoke_status onnx_file_open(const char *path, struct onnx_file *file);
 void onnx_file_close(struct onnx_file *file);
 
+/* Roughly, with those in external data. */
+int64_t onnx_file_weight_bytes(const struct onnx_file *file);
+
 /* Makes the first axis, of size `batch`, free. False if an operator might mix samples only on some values,
  * which trials could miss. True does not promise that the result is the same model: try it. */
 bool onnx_file_free_batch(struct onnx_file *file, int64_t batch);

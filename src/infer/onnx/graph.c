@@ -7,7 +7,6 @@
 #include <limits.h>
 #include <malloc.h>
 #include <stdlib.h>
-#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -88,7 +87,7 @@ static yoke_status open_alone(const char *path, struct onnx_graph *graph)
 {
     struct onnx_file file;
     yoke_status status = onnx_file_open(path, &file);
-    const int64_t file_bytes = file.size;
+    const int64_t weight_bytes = status == YOKE_OK ? onnx_file_weight_bytes(&file) : 0;
     onnx_file_close(&file);
     YOKE_TRY(status);
     status = onnx_library_load();
@@ -98,7 +97,7 @@ static yoke_status open_alone(const char *path, struct onnx_graph *graph)
         return YOKE_FAIL(status, "%s: %s", path, yoke_error_message());
     if (graph->has_layout && graph->session.fixed_batch)
         try_freed_batch(path, graph);
-    graph->session.weight_bytes = MAX(graph->session.weight_bytes, file_bytes);
+    graph->weight_bytes = weight_bytes;
     return YOKE_OK;
 }
 
@@ -126,7 +125,7 @@ static void prepare_offer(const char *path, struct onnx_graph *graph, struct off
     offer->device = file.st_dev;
     offer->inode = file.st_ino;
     offer->freed_batch = graph->freed_batch;
-    offer->weight_bytes = graph->session.weight_bytes;
+    offer->weight_bytes = graph->weight_bytes;
     onnx_session_close(&graph->session);
     const struct offered_path prepared = offered_path(offer, PREPARED_GRAPH);
     if (onnx_session_open(&(struct onnx_source){path, graph->freed_batch, .prepared_path = prepared.text},
@@ -147,7 +146,7 @@ static bool accept_offer(const char *path, const struct offer *offer, struct onn
         return false;
     }
     graph->freed_batch = offer->freed_batch;
-    graph->session.weight_bytes = offer->weight_bytes;
+    graph->weight_bytes = offer->weight_bytes;
     return true;
 }
 
@@ -156,7 +155,7 @@ static yoke_status open_on_node(struct comm *comm, const char *path, struct offe
 {
     if (comm->node_rank == 0) {
         YOKE_TRY(open_alone(path, graph));
-        if (comm->node_size > 1 && graph->session.weight_bytes >= LEAST_SHARED_BYTES)
+        if (comm->node_size > 1 && graph->weight_bytes >= LEAST_SHARED_BYTES)
             prepare_offer(path, graph, mine);
     }
     YOKE_TRY(comm_gather_node(comm, mine, sizeof *mine, all));
@@ -174,7 +173,7 @@ yoke_status onnx_graph_open(struct comm *comm, const char *path, struct onnx_gra
     withdraw(&mine);
     free(all);
     /* Parsing and packing leave the heap with as much again as the weights. */
-    if (graph->session.weight_bytes >= LEAST_SHARED_BYTES)
+    if (graph->weight_bytes >= LEAST_SHARED_BYTES)
         malloc_trim(0);
     return status;
 }

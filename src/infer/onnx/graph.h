@@ -10,7 +10,8 @@
 struct onnx_graph {
     struct onnx_session session;
     int64_t freed_batch; /* as in onnx_source */
-    bool has_layout;     /* and so has passed the trials */
+    int64_t weight_bytes;
+    bool has_layout; /* and so has passed the trials */
     struct onnx_layout layout;
 };
 

@@ -74,7 +74,7 @@ static void release(OrtAllocator *allocator, void *data)
     struct onnx_block *block = (struct onnx_block *)data - 1;
     if (pool)
         pool->bytes -= (int64_t)block->bytes;
-    if (pool && !pool->keeps_none && block->capacity >= LEAST_KEPT_BYTES && pool->count < ONNX_SPARE_BLOCKS)
+    if (pool && block->capacity >= LEAST_KEPT_BYTES && pool->count < ONNX_SPARE_BLOCKS)
         pool->spare[pool->count++] = block;
     else
         free(block->allocation);

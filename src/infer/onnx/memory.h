@@ -12,7 +12,6 @@
 /* Starts from zeroes. */
 struct onnx_pool {
     int64_t bytes, peak_bytes; /* asked for and not yet freed, while it was in use */
-    bool keeps_none;           /* it only counts */
     int count;
     struct onnx_block *spare[ONNX_SPARE_BLOCKS]; /* the last was freed last */
 };

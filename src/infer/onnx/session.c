@@ -166,15 +166,11 @@ static yoke_status load(const struct onnx_source *source, OrtSessionOptions *opt
 {
     YOKE_TRY(set_options(source, options));
     struct onnx_file file = {0};
-    struct onnx_pool counter = {.keeps_none = true};
-    onnx_pool_use(&counter);
     const yoke_status status =
         source->freed_batch
             ? load_freed(source, &file, options, &session->handle)
             : onnx_check(ort->CreateSession(onnx_environment, source->path, options, &session->handle));
-    onnx_pool_use(NULL);
     onnx_file_close(&file);
-    session->weight_bytes = counter.bytes;
     return status;
 }
 

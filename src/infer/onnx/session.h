@@ -25,7 +25,6 @@ struct onnx_session {
     yoke_port ports[ONNX_MAX_PORTS];
     char *names[ONNX_MAX_PORTS];
     int64_t fixed_batch; /* the size of the first axis; 0 if it is free */
-    int64_t weight_bytes;
 };
 
 /* Close it whether or not this succeeds. The message does not name the file. */
