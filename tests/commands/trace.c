@@ -84,7 +84,7 @@ static void inference_records_its_kernels_and_the_policys_decisions(void **state
     assert_records("yoke model -o model --features 8 --width 16 --heads 2 --layers 1 --positions 8 && "
                    "yoke infer model in.npy -o out.npy --devices cpu --repeat 2 --trace inference");
     const char *totals = run_command("yoke trace inference").out;
-    assert_contains(totals, "forecast", "yoke: ", "alpha");
+    assert_contains(totals, "yoke_model", "yoke: ", "alpha");
     assert_null(strstr(totals, "task_build"));
     assert_null(strstr(totals, "starpu_pause"));
     assert_vite_draws("inference");

@@ -74,7 +74,7 @@ static void training_goes_on(void **state)
     const double steps = number_in(json_from(command), "steps");
     assert_true(steps > 2);
     const struct command_result result =
-        run_command("mv " CHECKPOINT " resumed && %s" TRAIN "--stop-after %.0f && cmp resumed " CHECKPOINT,
+        run_command("mv " CHECKPOINT " weights && %s" TRAIN "--stop-after %.0f && cmp weights " CHECKPOINT,
                     ending->launcher, steps);
     require(result.status == 0, "%s%s", result.out, result.err);
 }
