@@ -13,10 +13,13 @@ tests_faults_test_kernel_cache_LDADD = $(TEST_LIBS)
 EXTRA_PROGRAMS += tests/faults/test_sanitisers
 tests_faults_test_sanitisers_LDADD = libyoke.la $(TEST_LIBS)
 
-injector_sources = tests/faults/injector.c tests/faults/injector.h
-tests_faults_test_library_SOURCES = tests/faults/test_library.c $(injector_sources)
-tests_faults_test_library_LDADD = $(RANKS_TEST_LIBS) -lm
+# With tail calls the stand-ins leave no frame, so a sanitiser still sees who allocated.
+check_LTLIBRARIES += tests/faults/libinjector.la
+tests_faults_libinjector_la_SOURCES = tests/faults/injector.c tests/faults/injector.h
+tests_faults_libinjector_la_CFLAGS = $(AM_CFLAGS) -foptimize-sibling-calls
+
+tests_faults_test_library_LDADD = tests/faults/libinjector.la $(RANKS_TEST_LIBS) -lm
 tests_faults_test_commands_SOURCES = tests/faults/test_commands.c tests/faults/folder.c tests/faults/folder.h \
-	$(injector_sources) $(apps_yoke_SOURCES)
-tests_faults_test_commands_LDADD = $(apps_yoke_LDADD) $(TEST_LIBS)
+	$(apps_yoke_SOURCES)
+tests_faults_test_commands_LDADD = tests/faults/libinjector.la $(apps_yoke_LDADD) $(TEST_LIBS)
 tests_faults_test_commands_LDFLAGS = -Wl,--wrap=main
