@@ -1,6 +1,8 @@
 /* A call of a model, blocking or not, from the caller's arrays to the ranks' agreement on its outcome. */
 #include "model.h"
 
+#include "src/runtime/floating_point.h"
+
 #include <math.h>
 #include <sched.h>
 
@@ -84,10 +86,11 @@ static yoke_status run(yoke_model *model, const yoke_array *inputs, const yoke_a
 
 yoke_status yoke_model_run(yoke_model *model, const yoke_array *inputs, const yoke_array *outputs)
 {
-    fenv_t host;
-    YOKE_TRY(runtime_borrow_thread(model->runtime, &host));
+    YOKE_TRY(runtime_check_thread(model->runtime));
+    struct host_floating_point host;
+    floating_point_set_aside(&host);
     const yoke_status status = comm_finish(model->comm, run(model, inputs, outputs));
-    fesetenv(&host);
+    floating_point_restore(&host);
     return status;
 }
 

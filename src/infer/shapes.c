@@ -3,6 +3,7 @@
 
 #include "schedulers/hash.h"
 #include "src/io/reals.h"
+#include "src/runtime/floating_point.h"
 
 #include <inttypes.h>
 
@@ -113,10 +114,11 @@ yoke_status shapes_lay_out(yoke_model *model, const yoke_array *inputs, int64_t 
 yoke_status yoke_model_output_shapes(yoke_model *model, const yoke_array *inputs, int64_t steps,
                                      yoke_shape *outputs)
 {
-    fenv_t host;
-    YOKE_TRY(runtime_borrow_thread(model->runtime, &host));
+    YOKE_TRY(runtime_check_thread(model->runtime));
+    struct host_floating_point host;
+    floating_point_set_aside(&host);
     const yoke_status status = shapes_lay_out(model, inputs, steps);
-    fesetenv(&host);
+    floating_point_restore(&host);
     YOKE_TRY(status);
     const yoke_signature *signature = &model->definition.signature;
     for (int output = 0; output < signature->output_count; output++)

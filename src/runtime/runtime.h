@@ -6,7 +6,6 @@
 
 #include <starpu.h>
 
-#include <fenv.h>
 #include <stdatomic.h>
 
 /* StarPU's `where` mask for the kinds of worker in use. */
@@ -36,9 +35,8 @@ void runtime_count_background_work(yoke_runtime *runtime, int change);
 /* yoke_runtime_end, but it leaves such work running. */
 void runtime_leave(yoke_runtime *runtime);
 
-/* For work too short to be worth a task: only turns the host's floating-point settings off, until fesetenv.
- */
-yoke_status runtime_borrow_thread(const yoke_runtime *runtime, fenv_t *host);
+/* For work too short to be worth yoke_runtime_begin. */
+yoke_status runtime_check_thread(const yoke_runtime *runtime);
 bool runtime_is_traced(const yoke_runtime *runtime);
 
 struct comm *runtime_comm(yoke_runtime *runtime);

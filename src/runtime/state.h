@@ -9,6 +9,7 @@
 
 #include "src/comm/comm.h"
 
+#include <fenv.h>
 #include <pthread.h>
 
 /* What being a worker changes in a thread. Hosts trap floating-point exceptions that kernels may raise. */

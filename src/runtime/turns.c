@@ -3,24 +3,16 @@
 
 #include <string.h>
 
-static yoke_status check_thread(const yoke_runtime *runtime)
+yoke_status runtime_check_thread(const yoke_runtime *runtime)
 {
     if (runtime->attached || pthread_equal(runtime->caller, pthread_self()))
         return YOKE_OK;
     return YOKE_FAIL(YOKE_ERROR_INPUT, "call Yoke from the thread that created its runtime");
 }
 
-yoke_status runtime_borrow_thread(const yoke_runtime *runtime, fenv_t *host)
-{
-    YOKE_TRY(check_thread(runtime));
-    fegetenv(host);
-    fesetenv(FE_DFL_ENV);
-    return YOKE_OK;
-}
-
 yoke_status yoke_runtime_begin(yoke_runtime *runtime)
 {
-    YOKE_TRY(check_thread(runtime));
+    YOKE_TRY(runtime_check_thread(runtime));
     if (runtime->attached || runtime->depth++ > 0)
         return YOKE_OK;
     thread_state_save(&runtime->as_host);

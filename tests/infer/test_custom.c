@@ -103,6 +103,12 @@ static void a_trapping_host_survives_a_double_that_no_float_holds(void **state)
         assert_ok(status);
         assert_true(flags == 0 && rounding == FE_UPWARD && traps_after == traps);
         assert_true(isinf(((double *)call.outputs[1].data)[0]));
+
+        model = affine_create(runtime, &affine, NULL); /* a host that traps nothing sees no flag either */
+        feclearexcept(FE_ALL_EXCEPT);
+        assert_ok(yoke_model_run(model, call.inputs, call.outputs));
+        assert_int_equal(fetestexcept(FE_ALL_EXCEPT), 0);
+        yoke_model_destroy(model);
         affine_free(&call);
     }
     yoke_runtime_destroy(runtime);
