@@ -1,5 +1,5 @@
 fault_tests = tests/faults/test_commands tests/faults/test_kernel_cache tests/faults/test_library \
-	tests/faults/test_limits tests/faults/test_signals
+	tests/faults/test_limits tests/faults/test_sanitisers tests/faults/test_signals
 check_PROGRAMS += $(fault_tests)
 TESTS += $(fault_tests)
 
@@ -9,8 +9,6 @@ tests_faults_test_kernel_cache_SOURCES = tests/faults/test_kernel_cache.c codele
 tests_faults_test_kernel_cache_CFLAGS = $(AM_CFLAGS)
 tests_faults_test_kernel_cache_LDADD = $(TEST_LIBS)
 
-# Only the sanitised build runs this one.
-EXTRA_PROGRAMS += tests/faults/test_sanitisers
 tests_faults_test_sanitisers_LDADD = libyoke.la $(TEST_LIBS)
 
 # With tail calls the stand-ins leave no frame, so a sanitiser still sees who allocated.

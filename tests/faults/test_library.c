@@ -22,6 +22,7 @@ DEFINE_SCOPED(network)
 DEFINE_SCOPED(dataset)
 DEFINE_SCOPED(trainer)
 DEFINE_SCOPED(model)
+DEFINE_SCOPED(coupler)
 
 /* Gives a number that depends on all of its work. */
 typedef yoke_status job(int variant, double *result);
@@ -86,6 +87,23 @@ static yoke_status forecast(int samples_per_rank, double *result)
     return YOKE_OK;
 }
 
+static yoke_status couple(int frames, double *result)
+{
+    double field[3][2][4] = {{{1, 2, 3, 4}}};
+    SCOPED(model) model = NULL;
+    SCOPED(coupler) coupler = NULL;
+    YOKE_TRY(yoke_model_load(runtime, "transformer", NULL, &model));
+    YOKE_TRY(yoke_coupler_create(runtime, model, &(yoke_field_layout){{4, 2, 3}, .type = YOKE_FLOAT64},
+                                 &(yoke_coupler_options){.frames = frames}, &coupler));
+    for (int step = 0; step < frames; step++) {
+        YOKE_TRY(yoke_coupler_save(coupler, "history"));
+        YOKE_TRY(yoke_coupler_restore(coupler, "history"));
+        YOKE_TRY(yoke_coupler_step(coupler, field, 0.5, &(yoke_advance){0}));
+    }
+    *result = field[2][1][3];
+    return YOKE_OK;
+}
+
 static void report_hang(int number)
 {
     injector_print_place(); /* NOLINT(bugprone-signal-handler,cert-sig30-c): it only writes */
@@ -141,6 +159,7 @@ static void models(void **state)
 {
     (void)state;
     fail_each_allocation(forecast, 30);
+    fail_each_allocation(couple, 2);
 }
 
 static int start(void **state)

@@ -52,6 +52,9 @@ static struct command_result run_as_test(const char *mistake)
 static void mistakes_are_caught(void **state)
 {
     (void)state;
+#ifndef __SANITIZE_ADDRESS__
+    skip_because("this build has no sanitisers; ./quickstart test --sanitised makes one");
+#endif
     assert_int_equal(run_as_test("none").status, 0);
     for (const char *const *mistake =
              (const char *[]){"heap-buffer-overflow", "detected memory leaks", "add_overflow", NULL};
