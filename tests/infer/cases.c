@@ -166,6 +166,22 @@ const yoke_model_report *check_forecast(yoke_model *model, const struct test_cas
     return report;
 }
 
+void check_nans_stay_in_their_samples(yoke_model *model)
+{
+    const struct test_case *test = find_case("sparse");
+    static float input[40][6][45], clean[40][3][45], output[40][3][45];
+    memcpy(input, test->input.data, sizeof input);
+    assert_ok(yoke_model_forecast(model, **input, 40, 6, 3, **clean));
+    input[3][0][44] = NAN;
+    input[17][5][0] = INFINITY;
+    assert_ok(yoke_model_forecast(model, **input, 40, 6, 3, **output));
+    for (int sample = 0; sample < 40; sample++)
+        if (sample == 3 || sample == 17)
+            assert_true(isnan(output[sample][0][0]) && isnan(output[sample][2][44]));
+        else
+            assert_memory_equal(output[sample], clean[sample], sizeof clean[sample]);
+}
+
 struct edited {
     yoke_tensor_entry entries[256];
     float *values[256];

@@ -33,6 +33,9 @@ void check_output(const struct test_case *test, const float *output, int64_t sam
 /* Forecasts the first `samples`, and checks each of them, the report, and that nothing else was written. */
 const yoke_model_report *check_forecast(yoke_model *model, const struct test_case *test, int64_t samples);
 
+/* The model is that of the "sparse" case. */
+void check_nans_stay_in_their_samples(yoke_model *model);
+
 /* Of the "wide" model, over 12 orders of magnitude, without changing its answers. */
 tensor_edit unbalance_hidden_units;
 /* Copies a checkpoint, with these metadata, passing each tensor through `edit`. */

@@ -104,17 +104,7 @@ static void a_nan_stays_in_its_sample_and_its_call(void **state)
 {
     start(state);
     const struct test_case *test = load_case("sparse", NULL);
-    static float input[40][6][45], clean[40][3][45], output[40][3][45];
-    memcpy(input, test->input.data, sizeof input);
-    assert_ok(yoke_model_forecast(model, **input, 40, 6, 3, **clean));
-    input[3][0][44] = NAN;
-    input[17][5][0] = INFINITY;
-    assert_ok(yoke_model_forecast(model, **input, 40, 6, 3, **output));
-    for (int sample = 0; sample < 40; sample++)
-        if (sample == 3 || sample == 17)
-            assert_true(isnan(output[sample][0][0]) && isnan(output[sample][2][44]));
-        else
-            assert_memory_equal(output[sample], clean[sample], sizeof clean[sample]);
+    check_nans_stay_in_their_samples(model);
     check_forecast(model, test, 39);
 }
 

@@ -109,19 +109,8 @@ static void weights_of_very_different_sizes_keep_the_bound(void **state)
 static void a_nan_stays_in_its_sample(void **state)
 {
     const struct setting *setting = start(state, 1);
-    const struct test_case *test = find_case("sparse");
-    load(test->model_path, setting->device, setting->precision);
-    static float input[40][6][45], clean[40][3][45], spoilt[40][3][45];
-    memcpy(input, test->input.data, sizeof input);
-    assert_ok(yoke_model_forecast(model, **input, 40, 6, 3, **clean));
-    input[3][0][44] = NAN;
-    input[17][2][0] = INFINITY;
-    assert_ok(yoke_model_forecast(model, **input, 40, 6, 3, **spoilt));
-    for (int sample = 0; sample < 40; sample++)
-        if (sample == 3 || sample == 17)
-            assert_true(isnan(spoilt[sample][0][0]) && isnan(spoilt[sample][2][44]));
-        else
-            assert_memory_equal(spoilt[sample], clean[sample], sizeof clean[sample]);
+    load(find_case("sparse")->model_path, setting->device, setting->precision);
+    check_nans_stay_in_their_samples(model);
 }
 
 static void a_cpu_reports_what_it_really_uses(void **state)
