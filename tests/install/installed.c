@@ -41,6 +41,8 @@ void use_installed_yoke(void)
     static bool ready;
     if (ready)
         return;
+    /* Libtool has put the build's libraries here, where they would come before the installed ones. */
+    set("LD_LIBRARY_PATH", "$(echo $LD_LIBRARY_PATH | tr : '\\n' | grep -v '/[.]libs$' | paste -sd:)");
     if (getenv("YOKE_TEST_PREFIX")) {
         set("PATH", "$YOKE_TEST_PREFIX/bin:$PATH");
         set("LIB", "$YOKE_TEST_PREFIX/lib");
