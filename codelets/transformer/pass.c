@@ -1,6 +1,10 @@
 /* One chunk's way through the model: its sizes, and where its activations lie in a scratch buffer. */
 #include "pass.h"
 
+/* With so few rows and so many weights, reading the weights takes longer than the arithmetic. */
+#define MAX_MEMORY_BOUND_ROWS 40
+#define PARAMETERS_BEYOND_CACHE (16 << 20)
+
 struct arena {
     void *buffer;
     int64_t used;
@@ -14,10 +18,13 @@ static struct rows take_rows(struct arena *arena, int64_t rows, int64_t columns)
 }
 
 /* Projecting every frame costs 2 T d^2, once. Folding costs 2 d^2 a step, and each of the H heads then
- * attends at the full width d. */
+ * attends at the full width d. Folding also reads its weights at every step, and not once. */
 static bool folding_is_cheaper(const struct pass *pass)
 {
     const struct transformer *model = pass->model;
+    if (pass->cores > 1 && pass->samples * pass->frames <= MAX_MEMORY_BOUND_ROWS &&
+        model->parameters - model->positions.rows * model->width > PARAMETERS_BEYOND_CACHE && pass->steps > 1)
+        return false;
     return model->decoder.depth > 0 &&
            pass->steps * (model->width + (model->heads - 1) * pass->frames) < pass->frames * model->width;
 }

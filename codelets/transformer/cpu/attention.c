@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define MIN_LANE_QUERIES 24
+#define MIN_LANE_QUERIES 8
 #define QUERY_AHEAD_FLOATS 1024
 #define KEY_GROUP 4
 #define VALUE_VECTORS 4

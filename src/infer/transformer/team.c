@@ -12,7 +12,7 @@
 static const unsigned colours[STAGE_KINDS] = {
     [STAGE_EMBED_FRAMES] = 0x8d69b8,   [STAGE_EMBED_TOKEN] = 0xbfa6dc,     [STAGE_FRAME_ATTENTION] = 0xef8636,
     [STAGE_STEP_ATTENTION] = 0xf5b97f, [STAGE_CROSS_ATTENTION] = 0xc53a32, [STAGE_FEED_FORWARD] = 0x3b75af,
-    [STAGE_NORM] = 0x519e3e,           [STAGE_PREDICT] = 0x84584e,
+    [STAGE_NORM] = 0x519e3e,           [STAGE_PREDICT] = 0x84584e,         [STAGE_SLIDE] = 0x7f7f7f,
 };
 
 /* StarPU frees a task that has run, so a stage is held back until the next has declared its dependencies. */
