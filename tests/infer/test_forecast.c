@@ -94,6 +94,7 @@ static void pre_norm_gelu_and_encoder_only_models_match_pytorch(void **state)
 
 static void the_full_size_model_matches_pytorch(void **state)
 {
+    skip_if_sanitised();
     start(state);
     const struct test_case *test = load_case("full", NULL);
     check_forecast(model, test, 7);

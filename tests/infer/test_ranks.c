@@ -268,6 +268,7 @@ static void a_node_holds_the_weights_once(void **state)
 static void memory_stays_flat_over_ten_thousand_calls(void **state)
 {
     (void)state;
+    skip_if_sanitised();
     if (test_ranks() > 2)
         skip_because("more ranks than two may have to share cores, which makes so many calls slow");
     const struct test_case *test = shared_case("odd");

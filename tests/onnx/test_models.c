@@ -166,6 +166,7 @@ static double heap_bytes(void)
 static void memory_is_bounded_and_stays_flat(void **state)
 {
     (void)state;
+    skip_if_sanitised();
     start("cpu");
     yoke_model *model = load_fixture(runtime, "cnn", NULL);
     const double loaded = heap_bytes();

@@ -93,6 +93,7 @@ static double run_large_model(void)
 static void a_node_holds_one_copy_of_the_weights(void **state)
 {
     (void)state;
+    skip_if_sanitised();
     need_onnx();
     if (test_rank() == 0) {
         write_large_model();

@@ -41,6 +41,13 @@
         skip();                                   \
     } while (0)
 
+/* For a case that measures memory, or would take minutes. List its program under twice_run in quickstart. */
+#ifdef __SANITIZE_ADDRESS__
+#define skip_if_sanitised() skip_because("the plain build runs this case")
+#else
+#define skip_if_sanitised() (void)0
+#endif
+
 void check_contains(const char *text, const char *const *parts, const char *file, int line);
 void check_near(double actual, double expected, double tolerance, const char *file, int line);
 
