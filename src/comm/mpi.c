@@ -102,18 +102,39 @@ static yoke_status open_channels(struct comm_state *state, MPI_Comm communicator
     return ready && have_memory ? YOKE_OK : YOKE_FAIL(YOKE_ERROR_SYSTEM, "a rank has no memory for messages");
 }
 
-/* MPI may yet use the memory of a message that never ended, so that cannot be freed. */
+/* MPI may use the memory of a message that never ended until it is finalised, which may be long after. */
+static struct comm_request *never_ended;
+
+static void free_request(struct comm_request *request)
+{
+    free(request->memory);
+    free(request);
+}
+
+static void finalise(void)
+{
+    MPI_Finalize();
+    while (never_ended) {
+        struct comm_request *request = never_ended;
+        never_ended = request->next_abandoned;
+        free_request(request);
+    }
+}
+
 static void free_abandoned(struct comm_state *state)
 {
     while (state->abandoned) {
         struct comm_request *request = state->abandoned;
         state->abandoned = request->next_abandoned;
-        if (transport_test(request))
-            free(request->memory);
+        if (transport_test(request)) {
+            free_request(request);
+            continue;
+        }
         for (int i = 0; i < request->count; i++)
             if (request->parts[i] != MPI_REQUEST_NULL)
                 MPI_Request_free(&request->parts[i]);
-        free(request);
+        request->next_abandoned = never_ended;
+        never_ended = request;
     }
 }
 
@@ -131,7 +152,7 @@ static void close_channels(struct comm_state *state)
         if (state->channels[channel] != MPI_COMM_NULL)
             MPI_Comm_free(&state->channels[channel]);
     if (state->started_mpi)
-        MPI_Finalize();
+        finalise();
 }
 
 static yoke_status need_mpi(bool may_start, bool *started)
