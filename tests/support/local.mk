@@ -13,3 +13,6 @@ endif
 LOG_COMPILER = $(srcdir)/tests/support/run
 AM_TESTS_ENVIRONMENT = export YOKE_SOURCE_DIR='$(abs_srcdir)' YOKE_BUILD_DIR='$(abs_builddir)';
 EXTRA_DIST += tests/support/leak_aids.c tests/support/leaks.txt tests/support/run tests/support/summary
+
+clean-local:
+	rm -rf tests/pocl-cache
