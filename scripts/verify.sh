@@ -44,7 +44,8 @@ install_and_use() {
     prefix=$(mktemp -d)
     env -C "$1"/* ./quickstart install "$prefix"
     rm -rf "${1:?}"
-    if grep -rlIF "$cache" "$prefix" || grep -lF "-e$cache"/{starpu,onnxruntime} "$prefix"/lib/libyoke*.so ||
+    if grep -rlIF "$cache" "$prefix" ||
+        grep -lF -e "$cache/starpu" -e "$cache/onnxruntime" "$prefix"/lib/libyoke*.so ||
         { ldd "$prefix"/bin/* "$prefix"/lib/*.so 2>&1 || true; } | grep -F "$cache"; then
         die "the installation still needs $cache"
     fi
