@@ -105,6 +105,8 @@ static inline __attribute__((always_inline)) void fetch_ahead(const struct facto
     }
     __builtin_prefetch(&b->starts[a->columns[entry + 32]]);
     const int64_t *start = &b->starts[a->columns[entry + 16]];
+    if (start[1] == start[0])
+        return;
     __builtin_prefetch(&b->columns[start[0]]);
     __builtin_prefetch(&b->values[start[0]]);
     __builtin_prefetch(&b->columns[start[1] - 1]);
