@@ -1,6 +1,7 @@
 libyoke_la_SOURCES += codelets/accelerator.c codelets/accelerator.h codelets/failure.h \
 	codelets/host_memory.c codelets/host_memory.h codelets/kernel_language.h codelets/ranges.h \
-	codelets/cpu_kernels.c codelets/cpu_kernels.h codelets/vector.h codelets/model.c codelets/model.h
+	codelets/cpu_kernels.c codelets/cpu_kernels.h codelets/vector.h codelets/model.c codelets/model.h codelets/shapes.h \
+	codelets/floating_point.h
 if WITH_OPENCL
 libyoke_la_SOURCES += codelets/accelerator_opencl.c
 endif

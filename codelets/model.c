@@ -1,12 +1,8 @@
 /* The codelet that runs any model on one chunk of samples, through its definition's functions. */
 #include "model.h"
 
-static yoke_array chunk_array(const yoke_port *port, const yoke_shape *sample, int64_t samples, void *data)
-{
-    yoke_array array = {{sample->rank + 1, {samples}}, port->type, data};
-    memcpy(array.shape.size + 1, sample->size, sample->rank * sizeof *sample->size);
-    return array;
-}
+#include "floating_point.h"
+#include "shapes.h"
 
 static yoke_status finish_queue(const yoke_place *place)
 {
@@ -28,10 +24,11 @@ void model_run_chunk(struct model_call *call, const yoke_place *place, int64_t s
     const yoke_signature *signature = &definition->signature;
     const int inputs = signature->input_count;
     yoke_array arrays[2 * YOKE_MAX_PORTS];
-    for (int port = 0; port < inputs + signature->output_count; port++)
-        arrays[port] =
-            chunk_array(port < inputs ? &signature->inputs[port] : &signature->outputs[port - inputs],
-                        &call->shapes[port], samples, data[port]);
+    for (int port = 0; port < inputs + signature->output_count; port++) {
+        const yoke_type type =
+            port < inputs ? signature->inputs[port].type : signature->outputs[port - inputs].type;
+        arrays[port] = (yoke_array){with_samples(&call->shapes[port], samples), type, data[port]};
+    }
     const yoke_batch batch = {*place, samples, arrays, arrays + inputs};
     const double started_at = starpu_timing_now();
     failure_record(&call->failure, definition->run[place->device](definition->context, &batch));
@@ -41,6 +38,7 @@ void model_run_chunk(struct model_call *call, const yoke_place *place, int64_t s
 
 static void run_task(void *buffers[], void *argument)
 {
+    USE_DEFAULT_FLOATING_POINT();
     struct model_call *call = argument;
     const yoke_signature *signature = &call->definition->signature;
     const yoke_place *place = &call->places[starpu_worker_get_id()];

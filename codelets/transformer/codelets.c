@@ -1,6 +1,8 @@
 /* Runs the transformer's stages: all of a chunk's on any worker, or as a codelet, a part of one on a core. */
 #include "codelets.h"
 
+#include "codelets/floating_point.h"
+
 #include <math.h>
 
 yoke_status station_reserve(struct station *station, int64_t floats)
@@ -41,6 +43,7 @@ yoke_status pass_run(struct station *station, struct pass *pass, void (*between)
 static void stage_part(void *buffers[], void *argument)
 {
     (void)buffers;
+    USE_DEFAULT_FLOATING_POINT();
     struct stage_task task;
     starpu_codelet_unpack_args(argument, &task);
     struct model_call *call = task.call;

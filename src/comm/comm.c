@@ -144,6 +144,14 @@ yoke_status comm_gather(struct comm *comm, const void *mine, int bytes, void *al
     return gather(comm, BLOCKING, comm->rank, mine, bytes, all);
 }
 
+yoke_status comm_gather_for(struct comm *comm, int64_t occasion, const void *mine, int bytes, void *all)
+{
+    comm->occasion = occasion;
+    const yoke_status status = comm_gather(comm, mine, bytes, all);
+    comm->occasion = 0;
+    return status;
+}
+
 yoke_status comm_gather_node(struct comm *comm, const void *mine, int bytes, void *all)
 {
     return gather(comm, SAME_NODE, comm->node_rank, mine, bytes, all);

@@ -27,7 +27,7 @@ struct comm {
      */
     void (*while_waiting)(void *context);
     void *waiting_context;
-    int64_t occasion; /* of the current comm_meet_for; else 0 */
+    int64_t occasion; /* of the current comm_meet_for or comm_gather_for; else 0 */
     int tags_made;
     struct comm_state *state;
 };
@@ -56,7 +56,9 @@ yoke_status comm_reduce(struct comm *comm, double *values, int count, yoke_reduc
 yoke_status comm_gather_all(struct comm *comm, int64_t mine, int64_t *all);
 /* The same for `bytes` from each rank. */
 yoke_status comm_gather(struct comm *comm, const void *mine, int bytes, void *all);
-/* The same among the ranks of each node, by node_rank. */
+/* The same, and all fail unless all are here for the same occasion, as in comm_meet_for. */
+yoke_status comm_gather_for(struct comm *comm, int64_t occasion, const void *mine, int bytes, void *all);
+/* comm_gather among the ranks of each node, by node_rank. */
 yoke_status comm_gather_node(struct comm *comm, const void *mine, int bytes, void *all);
 /* Rank r gets items send_starts[r] .. send_starts[r + 1] - 1, and what it sends arrives likewise. */
 yoke_status comm_all_to_all(struct comm *comm, size_t item_bytes, const void *send,

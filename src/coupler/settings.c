@@ -1,12 +1,13 @@
 /* Completes a coupler's options from its model's shapes, and checks them against the other ranks'. */
 #include "coupler.h"
 
+#include "codelets/shapes.h"
+
 #include <yoke/infer.h>
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* The TBL-Transformer's. */
 #define DEFAULT_FRAMES 5
@@ -78,21 +79,14 @@ static yoke_shape shape_in_form(struct form form, int64_t frames, int64_t frame_
     return shape;
 }
 
-static bool allows(const yoke_shape *port, const yoke_shape *shape)
-{
-    bool same = port->rank == shape->rank;
-    for (int i = 0; same && i < port->rank; i++)
-        same = port->size[i] == YOKE_ANY_SIZE || port->size[i] == shape->size[i];
-    return same;
-}
-
 /* Makes `sequences` a batch of one sample, if the model's `sample` can hold its frames. */
 static yoke_status match(const yoke_coupler *coupler, int64_t frame_components, const yoke_shape *sample,
                          struct sequences *sequences)
 {
     const struct form form = form_of(sample, frame_components);
     const yoke_shape shape = shape_in_form(form, sequences->frames, frame_components, coupler->options.cube);
-    if (!allows(sample, &shape) || (!form.time_axes && sequences->frames > 1))
+    sequences->array.shape = with_samples(&shape, 1);
+    if (!holds_samples(&sequences->array.shape, sample) || (!form.time_axes && sequences->frames > 1))
         return YOKE_FAIL(
             YOKE_ERROR_INPUT,
             "a sample of the model's %s is %s, which is not %" PRId64 " frames of %" PRId64
@@ -100,9 +94,6 @@ static yoke_status match(const yoke_coupler *coupler, int64_t frame_components, 
             sequences == &coupler->history ? "input" : "output", yoke_shape_format(sample).text,
             sequences->frames, frame_components, coupler->options.cube,
             yoke_shape_format(&(yoke_shape){2, {sequences->frames, coupler->frame_values}}).text);
-    yoke_shape *batch = &sequences->array.shape;
-    *batch = (yoke_shape){shape.rank + 1, {1}};
-    memcpy(batch->size + 1, shape.size, shape.rank * sizeof *shape.size);
     return YOKE_OK;
 }
 
@@ -139,17 +130,11 @@ static yoke_status resolve_output(yoke_coupler *coupler, int64_t frame_component
                                : frames_in(port, frame_components, DEFAULT_FORECAST_FRAMES);
     yoke_shape batch;
     YOKE_TRY(yoke_model_output_shapes(coupler->model, &coupler->history.array, wanted, &batch));
-    yoke_shape sample = {.rank = batch.rank - 1};
-    memcpy(sample.size, batch.size + 1, sample.rank * sizeof *sample.size);
+    const yoke_shape sample = sample_of(&batch);
     if (!options->forecast_frames)
         options->forecast_frames = frames_in(&sample, frame_components, wanted);
     coupler->forecast.frames = options->forecast_frames;
     return match(coupler, frame_components, &sample, &coupler->forecast);
-}
-
-static bool is_real(yoke_type type)
-{
-    return type == YOKE_FLOAT32 || type == YOKE_FLOAT64;
 }
 
 yoke_status settings_resolve(yoke_coupler *coupler, int components, const yoke_coupler_options *given)
@@ -169,7 +154,7 @@ yoke_status settings_resolve(yoke_coupler *coupler, int components, const yoke_c
                          signature->input_count, signature->output_count);
     coupler->history.array.type = signature->inputs->type;
     coupler->forecast.array.type = signature->outputs->type;
-    if (!is_real(signature->inputs->type) || !is_real(signature->outputs->type))
+    if (yoke_type_is_integer(signature->inputs->type) || yoke_type_is_integer(signature->outputs->type))
         return YOKE_FAIL(YOKE_ERROR_INPUT, "a coupled model takes and gives floats or doubles, not integers");
     const int64_t frame_components = options->joint_components ? components : 1;
     YOKE_TRY(resolve_input(coupler, frame_components, &signature->inputs->sample));

@@ -1,7 +1,7 @@
 /* A call of a model, blocking or not, from the caller's arrays to the ranks' agreement on its outcome. */
 #include "model.h"
 
-#include "src/runtime/floating_point.h"
+#include "codelets/floating_point.h"
 
 #include <math.h>
 #include <sched.h>
@@ -86,17 +86,15 @@ static yoke_status run(yoke_model *model, const yoke_array *inputs, const yoke_a
 
 yoke_status yoke_model_run(yoke_model *model, const yoke_array *inputs, const yoke_array *outputs)
 {
-    YOKE_TRY(runtime_check_thread(model->runtime));
-    struct host_floating_point host;
-    floating_point_set_aside(&host);
-    const yoke_status status = comm_finish(model->comm, run(model, inputs, outputs));
-    floating_point_restore(&host);
-    return status;
+    YOKE_TRY(model_check_runtime(model));
+    USE_DEFAULT_FLOATING_POINT();
+    return comm_finish(model->comm, run(model, inputs, outputs));
 }
 
 yoke_status yoke_model_forecast(yoke_model *model, const float *input, int64_t samples, int64_t frames,
                                 int64_t steps, float *output)
 {
+    YOKE_TRY(model_check_runtime(model));
     const yoke_signature *signature = &model->definition.signature;
     const yoke_shape *sample = &signature->inputs->sample;
     if (signature->input_count != 1 || signature->output_count != 1 || sample->rank != 2 ||
@@ -112,6 +110,8 @@ yoke_status yoke_model_forecast(yoke_model *model, const float *input, int64_t s
 
 yoke_status yoke_model_start(yoke_model *model, const yoke_array *inputs, const yoke_array *outputs)
 {
+    YOKE_TRY(model_check_runtime(model));
+    USE_DEFAULT_FLOATING_POINT();
     YOKE_TRY(yoke_runtime_begin(model->runtime));
     yoke_status status = accept(model, inputs, outputs);
     if (status == YOKE_OK)
@@ -137,7 +137,9 @@ static yoke_status check_busy(const yoke_model *model)
 yoke_status yoke_model_test(yoke_model *model, bool *done)
 {
     *done = true;
+    YOKE_TRY(model_check_runtime(model));
     YOKE_TRY(check_busy(model));
+    USE_DEFAULT_FLOATING_POINT();
     YOKE_TRY(yoke_runtime_begin(model->runtime));
     runtime_take_turn(model->runtime);
     *done = job_progress(&model->job);
@@ -147,6 +149,8 @@ yoke_status yoke_model_test(yoke_model *model, bool *done)
 
 yoke_status yoke_model_wait(yoke_model *model)
 {
+    YOKE_TRY(model_check_runtime(model));
+    USE_DEFAULT_FLOATING_POINT();
     YOKE_TRY(yoke_runtime_begin(model->runtime));
     yoke_status status = check_busy(model);
     if (status == YOKE_OK) {

@@ -9,9 +9,8 @@
 static const int pilot_divisors[] = {256, 32};
 enum { PILOTS = sizeof pilot_divisors / sizeof *pilot_divisors, PILOT_SAMPLES_A_RANK = 32, CACHE_LINE = 64 };
 
-/* A rank that gets nothing halves its price after this many times a sample's time, in case it was slow only
- * for a while. */
-static const double retry_patience = 100;
+/* With its tag, what a job's ranks meet for; apart from the numbers that other calls meet for. */
+#define FIRST_OCCASION ((int64_t)1 << 20)
 
 static yoke_status allocate_tables(struct job *job)
 {
@@ -80,15 +79,9 @@ void job_destroy(struct job *job)
 static yoke_status swap_offers(struct job *job, int64_t samples, uint64_t shapes)
 {
     job->shapes = shapes;
-    if (cost_is_known(&job->cost) && job->idle_seconds > retry_patience * cost_predict(&job->cost, 1)) {
-        job->cost.latest.seconds /= 2;
-        job->idle_seconds = 0;
-    }
-    struct offer offer = {samples, .shapes = shapes};
-    if (cost_is_known(&job->cost))
-        offer =
-            (struct offer){samples, cost_fixed_seconds(&job->cost), cost_item_seconds(&job->cost), shapes};
-    YOKE_TRY(comm_gather(job->comm, &offer, sizeof offer, job->offers));
+    const struct offer offer = pace_offer(current_pace(&job->paces), samples, shapes);
+    YOKE_TRY(
+        comm_gather_for(job->comm, FIRST_OCCASION + job->courier.tag, &offer, sizeof offer, job->offers));
     for (int rank = 1; rank < job->comm->size; rank++)
         if (job->offers[rank].shapes != job->offers[0].shapes)
             return YOKE_FAIL(
@@ -210,13 +203,9 @@ static void learn(struct job *job, double seconds)
 {
     const bool is_believed = job->is_warm || job->members[job->comm->rank].accelerators == 0;
     job->is_warm = true;
-    job->idle_seconds = 0;
-    if (!is_believed)
-        return;
-    if (job->shapes != job->timed_shapes) /* until now, the old times were the best guess */
-        job->cost = (struct cost){0};
-    job->timed_shapes = job->shapes;
-    cost_learn(&job->cost, &(struct timing){job->work.count, fmax(seconds, 1e-9)}, 1);
+    if (is_believed)
+        pace_learn(current_pace(&job->paces), job->shapes,
+                   (struct timing){job->work.count, fmax(seconds, 1e-9)});
 }
 
 yoke_status job_end(struct job *job)
@@ -226,38 +215,40 @@ yoke_status job_end(struct job *job)
     const yoke_status status = work->count > 0 ? job->engine->end(job->engine, &finished_at) : YOKE_OK;
     copy_kept(job, work, &job->own, (struct range){work->input_count, work->port_count - work->input_count});
     courier_clear(&job->courier);
-    if (work->count > 0 && status == YOKE_OK)
+    if (work->count == 0)
+        pace_sit_out(current_pace(&job->paces), job->sharing.finish_seconds);
+    else if (status == YOKE_OK)
         learn(job, finished_at - job->started_at);
-    else
-        job->idle_seconds += job->sharing.finish_seconds;
     return status;
 }
 
-static bool wants_pilot(const struct job *job)
+static bool wants_pilot(struct job *job)
 {
-    int64_t samples = 0;
     bool has_untimed_server = false;
-    for (int rank = 0; rank < job->comm->size; rank++) {
-        samples += job->offers[rank].samples;
+    for (int rank = 0; rank < job->comm->size; rank++)
         has_untimed_server |= job->members[rank].accelerators > 0 && job->offers[rank].sample_seconds == 0;
-    }
-    return has_untimed_server && isnan(job->alpha) && job->comm->size > 1 && job->pilots_run < PILOTS &&
-           samples >= (int64_t)PILOT_SAMPLES_A_RANK * job->comm->size;
+    return has_untimed_server && isnan(job->alpha) && job->comm->size > 1 &&
+           current_pace(&job->paces)->pilots_run < PILOTS &&
+           shares_count_samples(&job->sharing) >= (int64_t)PILOT_SAMPLES_A_RANK * job->comm->size;
 }
 
 yoke_status job_start(struct job *job, const struct samples *samples, uint64_t shapes)
 {
     job->moved_samples = 0;
-    for (int64_t first = 0;; first += job->own.count) {
-        YOKE_TRY(swap_offers(job, samples->count - first, shapes));
-        if (!wants_pilot(job))
-            return start_round(job, samples, first);
-        const int divisor = pilot_divisors[job->pilots_run++];
+    YOKE_TRY(swap_offers(job, samples->count, shapes));
+    if (paces_choose(&job->paces, shares_count_samples(&job->sharing)))
+        YOKE_TRY(swap_offers(job, samples->count, shapes));
+    int64_t first = 0;
+    while (wants_pilot(job)) {
+        const int divisor = pilot_divisors[current_pace(&job->paces)->pilots_run++];
         for (int rank = 0; rank < job->comm->size; rank++)
             job->offers[rank].samples = divide_up(job->offers[rank].samples, divisor);
         YOKE_TRY(start_round(job, samples, first));
         while (!job_progress(job))
             comm_idle(job->comm);
         YOKE_TRY(job_end(job));
+        first += job->own.count;
+        YOKE_TRY(swap_offers(job, samples->count - first, shapes));
     }
+    return start_round(job, samples, first);
 }

@@ -6,9 +6,7 @@
 #define YOKE_SRC_INFER_JOB_H
 
 #include "courier.h"
-#include "shares.h"
-
-#include "schedulers/cost.h"
+#include "pace.h"
 
 struct job {
     struct comm *comm;
@@ -17,12 +15,9 @@ struct job {
     struct member *members;
     struct workgroups groups;
 
-    /* This rank's time from the start of a round to its last result. */
-    struct cost cost;
-    uint64_t shapes, timed_shapes;
-    bool is_warm;        /* its accelerators have run, so their kernels are loaded */
-    double idle_seconds; /* of rounds, since it was last timed */
-    int pilots_run;
+    struct paces paces;
+    uint64_t shapes;
+    bool is_warm; /* its accelerators have run, so their kernels are loaded */
 
     struct offer *offers;
     struct sharing sharing;

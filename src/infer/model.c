@@ -1,6 +1,7 @@
 /* Makes a model of a definition, and destroys it. */
 #include "model.h"
 
+#include "codelets/floating_point.h"
 #include "schedulers/hash.h"
 #include "src/runtime/devices.h"
 
@@ -109,9 +110,37 @@ static yoke_status check_options(const yoke_model_options *options)
     return YOKE_OK;
 }
 
+yoke_status model_check_runtime(const yoke_model *model)
+{
+    if (!model)
+        return YOKE_FAIL(YOKE_ERROR_INPUT, "the model is NULL: it was not loaded, or loading failed");
+    if (!model->runtime)
+        return YOKE_FAIL(YOKE_ERROR_INPUT, "%s has lost its runtime, which was destroyed",
+                         model->definition.name);
+    return runtime_check_thread(model->runtime);
+}
+
+/* Follows yoke_runtime_begin. */
+static void leave_runtime(void *context)
+{
+    yoke_model *model = context;
+    USE_DEFAULT_FLOATING_POINT();
+    if (model->is_busy)
+        yoke_model_wait(model);
+    tasks_destroy(&model->tasks);
+    places_close(model);
+    if (model->definition.destroy)
+        model->definition.destroy(model->definition.context);
+    runtime_remove_tenant(&model->tenant);
+    model->runtime = NULL;
+    model->sizes = NULL;
+}
+
 static yoke_status set_up(yoke_model *model, yoke_runtime *runtime, const yoke_model_options *options)
 {
     model->runtime = runtime;
+    model->tenant = (struct runtime_tenant){leave_runtime, .context = model};
+    runtime_add_tenant(runtime, &model->tenant);
     model->options = options ? *options : (yoke_model_options){0};
     model->report = (yoke_model_report){.alpha = NAN, .cpu_kernels = "custom"};
     model->comm = runtime_comm(runtime);
@@ -127,6 +156,7 @@ yoke_status model_make(yoke_runtime *runtime, const yoke_model_options *options,
                        const void *source, yoke_model **made)
 {
     *made = NULL;
+    USE_DEFAULT_FLOATING_POINT();
     YOKE_TRY(yoke_runtime_begin(runtime));
     yoke_model *model = calloc(1, sizeof *model);
     yoke_status status =
@@ -161,15 +191,15 @@ yoke_status yoke_model_create(yoke_runtime *runtime, const yoke_model_definition
 
 void yoke_model_destroy(yoke_model *model)
 {
-    if (!model || yoke_runtime_begin(model->runtime) != YOKE_OK)
+    if (!model)
         return;
-    if (model->is_busy)
-        yoke_model_wait(model);
-    tasks_destroy(&model->tasks);
-    places_close(model);
-    if (model->definition.destroy)
-        model->definition.destroy(model->definition.context);
-    yoke_runtime_end(model->runtime);
+    yoke_runtime *runtime = model->runtime;
+    if (runtime) {
+        if (yoke_runtime_begin(runtime) != YOKE_OK)
+            return;
+        leave_runtime(model);
+        yoke_runtime_end(runtime);
+    }
     job_destroy(&model->job);
     for (int port = 0; port < port_count(model); port++) {
         free((void *)model->ports[port].name);

@@ -8,7 +8,8 @@
 #include <yoke/infer.h>
 
 struct yoke_model {
-    yoke_runtime *runtime;
+    yoke_runtime *runtime; /* NULL once that is destroyed */
+    struct runtime_tenant tenant;
     yoke_model_options options;
     yoke_model_definition definition;
     yoke_port ports[2 * YOKE_MAX_PORTS]; /* its signature's: the inputs, then the outputs */
@@ -54,6 +55,8 @@ typedef yoke_status model_maker(yoke_model *model, const void *source);
 /* All that loading and creating have in common. */
 yoke_status model_make(yoke_runtime *runtime, const yoke_model_options *options, model_maker *make,
                        const void *source, yoke_model **model);
+/* Fails unless this thread can use the model, which may be NULL. */
+yoke_status model_check_runtime(const yoke_model *model);
 /* The kinds of worker that this rank can give a model. */
 uint32_t model_available_where(const yoke_model *model);
 /* A maker calls this once. It opens the workers, and owns the definition even if it fails. */

@@ -1,6 +1,7 @@
 /* Opens and closes a model on each worker that runs it. */
 #include "model.h"
 
+#include "codelets/floating_point.h"
 #include "src/runtime/devices.h"
 
 struct errand {
@@ -44,6 +45,7 @@ static void visit(struct errand *errand, int worker)
 static void run_errand(void *buffers[], void *errand)
 {
     (void)buffers;
+    USE_DEFAULT_FLOATING_POINT();
     visit(errand, starpu_worker_get_id());
 }
 

@@ -1,38 +1,16 @@
 /* Checks a call's arrays against the model's ports, and asks the model what follows from their shapes. */
 #include "model.h"
 
+#include "codelets/floating_point.h"
+#include "codelets/shapes.h"
 #include "schedulers/hash.h"
 #include "src/io/reals.h"
-#include "src/runtime/floating_point.h"
 
 #include <inttypes.h>
 
 /* Of a chunk's arrays, unless the model says otherwise. */
 #define CORE_CHUNK_BYTES (4 << 20)
 #define DEVICE_CHUNK_BYTES (64 << 20)
-
-static yoke_shape sample_of(const yoke_shape *shape)
-{
-    yoke_shape sample = {.rank = shape->rank - 1};
-    memcpy(sample.size, shape->size + 1, sample.rank * sizeof *sample.size);
-    return sample;
-}
-
-static yoke_shape with_samples(const yoke_shape *sample, int64_t samples)
-{
-    yoke_shape shape = {sample->rank + 1, {samples}};
-    memcpy(shape.size + 1, sample->size, sample->rank * sizeof *sample->size);
-    return shape;
-}
-
-/* Whether `shape` is some number of these samples. */
-static bool fits(const yoke_shape *shape, const yoke_shape *sample)
-{
-    bool fits = shape->rank == sample->rank + 1;
-    for (int axis = 0; fits && axis < sample->rank; axis++)
-        fits = sample->size[axis] == YOKE_ANY_SIZE || shape->size[axis + 1] == sample->size[axis];
-    return fits;
-}
 
 static yoke_status wrong_shape(const yoke_model *model, int port, const yoke_shape *shape,
                                const yoke_shape *sample)
@@ -96,9 +74,9 @@ yoke_status shapes_lay_out(yoke_model *model, const yoke_array *inputs, int64_t 
     const int count = model->definition.signature.input_count;
     bool is_same = model->is_laid_out && steps == model->steps;
     for (int port = 0; port < count; port++) {
-        if (!fits(&inputs[port].shape, &model->ports[port].sample))
+        if (!holds_samples(&inputs[port].shape, &model->ports[port].sample))
             return wrong_shape(model, port, &inputs[port].shape, &model->ports[port].sample);
-        is_same = is_same && fits(&inputs[port].shape, &model->shapes[port]);
+        is_same = is_same && holds_samples(&inputs[port].shape, &model->shapes[port]);
     }
     if (is_same)
         return YOKE_OK;
@@ -114,12 +92,9 @@ yoke_status shapes_lay_out(yoke_model *model, const yoke_array *inputs, int64_t 
 yoke_status yoke_model_output_shapes(yoke_model *model, const yoke_array *inputs, int64_t steps,
                                      yoke_shape *outputs)
 {
-    YOKE_TRY(runtime_check_thread(model->runtime));
-    struct host_floating_point host;
-    floating_point_set_aside(&host);
-    const yoke_status status = shapes_lay_out(model, inputs, steps);
-    floating_point_restore(&host);
-    YOKE_TRY(status);
+    YOKE_TRY(model_check_runtime(model));
+    USE_DEFAULT_FLOATING_POINT();
+    YOKE_TRY(shapes_lay_out(model, inputs, steps));
     const yoke_signature *signature = &model->definition.signature;
     for (int output = 0; output < signature->output_count; output++)
         outputs[output] =
@@ -127,25 +102,21 @@ yoke_status yoke_model_output_shapes(yoke_model *model, const yoke_array *inputs
     return YOKE_OK;
 }
 
-static bool is_integer(yoke_type type)
-{
-    return type == YOKE_INT32 || type == YOKE_INT64;
-}
-
 static yoke_status check_array(const yoke_model *model, int port, int64_t *bytes)
 {
     const yoke_array *array = &model->arrays[port];
     const yoke_port *wanted = &model->ports[port];
     const int64_t samples = model->arrays->shape.size[0];
-    if (!fits(&array->shape, &model->shapes[port]))
+    if (!holds_samples(&array->shape, &model->shapes[port]))
         return wrong_shape(model, port, &array->shape, &model->shapes[port]);
     if (array->shape.size[0] != samples)
         return YOKE_FAIL(YOKE_ERROR_INPUT,
                          "the array for '%s' has %" PRId64 " samples, and that for '%s' %" PRId64,
                          wanted->name, array->shape.size[0], model->ports->name, samples);
-    if ((unsigned)array->type > YOKE_INT64 || is_integer(array->type) != is_integer(wanted->type))
+    if ((unsigned)array->type > YOKE_INT64 ||
+        yoke_type_is_integer(array->type) != yoke_type_is_integer(wanted->type))
         return YOKE_FAIL(YOKE_ERROR_INPUT, "the array for '%s' must hold %s", wanted->name,
-                         is_integer(wanted->type) ? "integers" : "floats or doubles");
+                         yoke_type_is_integer(wanted->type) ? "integers" : "floats or doubles");
     if (!shape_bytes(&array->shape, 8, bytes))
         return YOKE_FAIL(YOKE_ERROR_INPUT, "the number of samples is %" PRId64, samples);
     *bytes = *bytes / 8 * yoke_type_bytes(array->type);

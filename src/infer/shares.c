@@ -10,7 +10,7 @@
 #define LEAST_GAIN 1.03
 #define MOVE_SECONDS 50e-6
 
-static int64_t count_samples(const struct sharing *sharing)
+int64_t shares_count_samples(const struct sharing *sharing)
 {
     int64_t samples = 0;
     for (int rank = 0; rank < sharing->ranks; rank++)
@@ -51,8 +51,8 @@ yoke_status shares_by_cost(struct sharing *sharing)
                 fmax(unmoved_seconds,
                      cores > 0 ? offer->fixed_seconds + offer->samples * sample_seconds : INFINITY);
     }
-    YOKE_TRY(yoke_alpha_solve(sharing->devices, sharing->ranks, count_samples(sharing), sharing->shares,
-                              &sharing->finish_seconds));
+    YOKE_TRY(yoke_alpha_solve(sharing->devices, sharing->ranks, shares_count_samples(sharing),
+                              sharing->shares, &sharing->finish_seconds));
     if (unmoved_seconds < LEAST_GAIN * sharing->finish_seconds + MOVE_SECONDS)
         for (int rank = 0; rank < sharing->ranks; rank++)
             sharing->shares[rank] = sharing->offers[rank].samples;
@@ -73,7 +73,7 @@ static yoke_status share_equally(const struct sharing *sharing, bool on_cores, i
 
 yoke_status shares_by_alpha(const struct sharing *sharing, double alpha)
 {
-    const int64_t samples = count_samples(sharing), cpu_samples = llround(alpha * samples);
+    const int64_t samples = shares_count_samples(sharing), cpu_samples = llround(alpha * samples);
     YOKE_TRY(share_equally(sharing, true, cpu_samples, sharing->cpu_shares));
     YOKE_TRY(share_equally(sharing, false, samples - cpu_samples, sharing->shares));
     for (int rank = 0; rank < sharing->ranks; rank++)

@@ -23,6 +23,8 @@ struct sharing {
     double finish_seconds;      /* predicted, if it is not */
 };
 
+/* That all ranks offer. */
+int64_t shares_count_samples(const struct sharing *sharing);
 /* Equal finish times, unless that is hardly sooner than leaving the samples where they are. */
 yoke_status shares_by_cost(struct sharing *sharing);
 /* The paper's Algorithm 1: the cores get equal parts of alpha of the samples, and the accelerators of the

@@ -2,6 +2,7 @@
 #include "runtime.h"
 
 #include "codelets/failure.h"
+#include "codelets/floating_point.h"
 
 struct job {
     parallel_part *run;
@@ -14,6 +15,7 @@ struct job {
 static void run_parts(void *buffers[], void *argument)
 {
     (void)buffers;
+    USE_DEFAULT_FLOATING_POINT();
     struct job *job = argument;
     for (int64_t part; job->failure.status == YOKE_OK && (part = job->next_part++) < job->parts;)
         failure_record(&job->failure, job->run(job->context, part));

@@ -159,11 +159,23 @@ yoke_status yoke_runtime_create(const yoke_runtime_options *options, yoke_runtim
     return status;
 }
 
+void runtime_add_tenant(yoke_runtime *runtime, struct runtime_tenant *tenant)
+{
+    LIST_INSERT_HEAD(&runtime->tenants, tenant, link);
+}
+
+void runtime_remove_tenant(struct runtime_tenant *tenant)
+{
+    LIST_REMOVE(tenant, link);
+}
+
 yoke_status yoke_runtime_destroy(yoke_runtime *runtime)
 {
     if (!runtime)
         return YOKE_OK;
     YOKE_TRY(yoke_runtime_begin(runtime));
+    while (!LIST_EMPTY(&runtime->tenants))
+        LIST_FIRST(&runtime->tenants)->evict(LIST_FIRST(&runtime->tenants)->context);
     stop(runtime);
     struct comm *comm = &runtime->comm;
     comm->while_waiting = NULL;

@@ -7,6 +7,7 @@
 #include <starpu.h>
 
 #include <stdatomic.h>
+#include <sys/queue.h>
 
 /* StarPU's `where` mask for the kinds of worker in use. */
 uint32_t runtime_where(const yoke_runtime *runtime);
@@ -61,6 +62,16 @@ struct runtime_poller {
 /* There may be any number. Removing one that was never added does nothing. */
 void runtime_add_poller(yoke_runtime *runtime, struct runtime_poller *poller);
 void runtime_remove_poller(yoke_runtime *runtime, struct runtime_poller *poller);
+
+/* Something that a program may destroy after its runtime, or never. */
+struct runtime_tenant {
+    void (*evict)(void *context); /* while the runtime still works; it must remove the tenant */
+    void *context;
+    LIST_ENTRY(runtime_tenant) link;
+};
+
+void runtime_add_tenant(yoke_runtime *runtime, struct runtime_tenant *tenant);
+void runtime_remove_tenant(struct runtime_tenant *tenant);
 
 /* Long tasks call this now and then, on any worker, so that the calling thread's messages do not stall. */
 void runtime_poll_from_task(yoke_runtime *runtime);

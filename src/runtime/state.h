@@ -32,6 +32,7 @@ struct yoke_runtime {
     struct comm comm;
     struct runtime_service *service;
     struct runtime_poller *pollers;
+    LIST_HEAD(, runtime_tenant) tenants;
 
     atomic_long unfinished; /* of the tasks from runtime_submit */
     pthread_mutex_t mutex;

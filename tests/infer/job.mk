@@ -8,6 +8,7 @@ TESTS += $(job_tests)
 tests_infer_test_custom_LDADD = $(affine_test_libs) $(TEST_LIBS)
 tests_infer_test_ranks_LDADD = $(affine_test_libs) $(RANKS_TEST_LIBS)
 # libyoke hides these parts, so the test compiles them again.
-tests_infer_test_workgroups_SOURCES = tests/infer/test_workgroups.c src/infer/shares.c src/infer/workgroups.c
+tests_infer_test_workgroups_SOURCES = tests/infer/test_workgroups.c src/infer/pace.c src/infer/shares.c \
+	src/infer/workgroups.c schedulers/cost.c
 tests_infer_test_workgroups_CPPFLAGS = $(AM_CPPFLAGS)
 tests_infer_test_workgroups_LDADD = $(TEST_LIBS)

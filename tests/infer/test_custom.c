@@ -1,6 +1,8 @@
 /* A model of the program's own functions, on one rank: arrays, calls that do not block, and failures. */
 #include "affine.h"
 
+#include <starpu.h>
+
 #include <fenv.h>
 #include <math.h>
 #include <sched.h>
@@ -114,6 +116,43 @@ static void a_trapping_host_survives_a_double_that_no_float_holds(void **state)
     yoke_runtime_destroy(runtime);
 }
 
+/* Its workers inherit the traps, as in a Fortran program built with -ffpe-trap. */
+static void a_trapping_host_may_have_started_starpu_itself(void **state)
+{
+    (void)state;
+    const struct test_case *wide = find_case("wide");
+    struct affine affine = {0};
+    struct affine_call call = affine_prepare(0, 100000, true);
+    ((double *)call.inputs[0].data)[0] = 1e300;
+    ((double *)call.inputs[0].data)[1] = 3e38;
+    const int64_t features = wide->input.shape.size[2];
+    float *huge = calloc((wide->frames + 1) * features, sizeof *huge);
+    huge[0] = huge[1] = 3e38F;
+    struct starpu_conf conf;
+    starpu_conf_init(&conf);
+    conf.ncpus = 2;
+    conf.sched_policy_name = "lws";
+    conf.ncuda = conf.nopencl = 0;
+    feenableexcept(FE_INVALID | FE_OVERFLOW | FE_DIVBYZERO);
+    const int traps = fegetexcept();
+    assert_int_equal(starpu_init(&conf), 0);
+    yoke_runtime *runtime = start_runtime("cpu", "lws", 0);
+    yoke_model *model = affine_create(runtime, &affine, NULL);
+    assert_ok(yoke_model_start(model, call.inputs, call.outputs));
+    assert_ok(yoke_model_wait(model));
+    yoke_model_destroy(model);
+    model = load_model(runtime, wide->model_path, NULL);
+    assert_ok(yoke_model_forecast(model, huge, 1, wide->frames, 1, huge + wide->frames * features));
+    yoke_model_destroy(model);
+    yoke_runtime_destroy(runtime);
+    starpu_shutdown();
+    assert_int_equal(fegetexcept(), traps);
+    fesetenv(FE_DFL_ENV);
+    assert_true(isinf(((double *)call.outputs[1].data)[1]));
+    affine_free(&call);
+    free(huge);
+}
+
 static void wrong_arrays_and_a_failing_function_are_named(void **state)
 {
     (void)state;
@@ -213,6 +252,7 @@ int main(void)
         cmocka_unit_test(a_fixed_alpha_holds_for_calls_of_any_size_on_opencl),
         cmocka_unit_test(a_started_call_goes_on_while_the_host_has_its_thread_back),
         cmocka_unit_test(a_trapping_host_survives_a_double_that_no_float_holds),
+        cmocka_unit_test(a_trapping_host_may_have_started_starpu_itself),
         cmocka_unit_test(wrong_arrays_and_a_failing_function_are_named),
         cmocka_unit_test(a_definition_that_is_refused_is_still_destroyed_once),
         cmocka_unit_test(the_most_ports_are_more_than_a_task_holds),

@@ -221,6 +221,48 @@ static void a_failure_on_one_rank_is_returned_on_all(void **state)
     yoke_runtime_destroy(runtime);
 }
 
+static void a_model_may_outlive_its_runtime_even_with_a_call_under_way(void **state)
+{
+    (void)state;
+    struct affine affine = {0};
+    yoke_runtime *runtime = join("cpu", 1);
+    yoke_model *model = affine_create(runtime, &affine, NULL);
+    yoke_model *transformer = load_model(runtime, shared_case("odd")->model_path, NULL);
+    struct affine_call call = affine_prepare(0, is_last() ? 100000 : 0, true);
+    assert_ok(yoke_model_start(model, call.inputs, call.outputs));
+    assert_ok(yoke_runtime_destroy(runtime));
+    assert_true(affine.closed == 1 && affine.destroyed == 1);
+    assert_fails(yoke_model_run(model, call.inputs, call.outputs), YOKE_ERROR_INPUT, "affine", "runtime");
+    assert_fails(yoke_model_wait(model), YOKE_ERROR_INPUT, "runtime");
+    assert_fails(yoke_model_run(NULL, call.inputs, call.outputs), YOKE_ERROR_INPUT, "NULL");
+    affine_check(&call);
+    yoke_model_destroy(model);
+    yoke_model_destroy(transformer);
+    assert_int_equal(affine.destroyed, 1);
+}
+
+static void ranks_that_make_different_calls_are_told(void **state)
+{
+    (void)state;
+    if (test_ranks() == 1)
+        skip_because("one rank cannot differ");
+    struct affine first = {0}, second = {0};
+    yoke_runtime *runtime = join("cpu", 1);
+    yoke_model *models[] = {affine_create(runtime, &first, NULL), affine_create(runtime, &second, NULL)};
+    struct affine_call call = affine_prepare(0, is_last() ? 0 : 1000, false);
+    assert_fails(yoke_model_run(models[is_last()], call.inputs, call.outputs), YOKE_ERROR_INPUT,
+                 "out of step");
+    /* A rank without samples wrongly leaves the call out. */
+    assert_fails(is_last() ? yoke_runtime_sum(runtime, &(double){1}, 1)
+                           : yoke_model_run(models[0], call.inputs, call.outputs),
+                 YOKE_ERROR_INPUT, "out of step");
+    assert_ok(yoke_model_run(models[0], call.inputs, call.outputs));
+    affine_check(&call);
+    yoke_model_destroy(models[0]);
+    yoke_model_destroy(models[1]);
+    yoke_runtime_destroy(runtime);
+}
+
 static void ranks_that_differ_in_model_or_shape_are_refused_unless_local(void **state)
 {
     (void)state;
@@ -299,6 +341,8 @@ int main(void)
         cmocka_unit_test(idle_ranks_share_the_work_and_a_slow_one_gets_less),
         cmocka_unit_test(started_calls_cross_ranks_and_outlast_other_calls),
         cmocka_unit_test(a_failure_on_one_rank_is_returned_on_all),
+        cmocka_unit_test(a_model_may_outlive_its_runtime_even_with_a_call_under_way),
+        cmocka_unit_test(ranks_that_make_different_calls_are_told),
         cmocka_unit_test(ranks_that_differ_in_model_or_shape_are_refused_unless_local),
         cmocka_unit_test(a_node_holds_the_weights_once),
         cmocka_unit_test(memory_stays_flat_over_ten_thousand_calls),

@@ -1,7 +1,7 @@
 /* Who serves whom, and who sends samples to whom, on jobs of several nodes. */
 #include "tests/support/support.h"
 
-#include "src/infer/shares.h"
+#include "src/infer/pace.h"
 
 #include <math.h>
 #include <string.h>
@@ -111,12 +111,87 @@ static void samples_move_for_equal_finish_times_but_not_for_noise(void **state)
     assert_int_equal(job.shares[0], 1000);
 }
 
+/* Two ranks of one core that bring equal parts. A sample takes the first 1 ms. */
+struct pair {
+    struct paces paces[2];
+    double slowdown; /* of the second */
+    double seconds;  /* of all calls */
+};
+
+/* Returns the share of the second rank, which also loses `delay` seconds. */
+static int64_t call_pair(struct pair *pair, int64_t samples, double delay)
+{
+    struct job job = {.members = {{.cores = 1}, {.cores = 1}}};
+    for (int rank = 0; rank < 2; rank++) {
+        paces_choose(&pair->paces[rank], samples);
+        job.offers[rank] = pace_offer(current_pace(&pair->paces[rank]), samples / 2, 1);
+    }
+    struct sharing sharing = sharing_of(&job, 2);
+    assert_ok(shares_by_cost(&sharing));
+    double seconds[] = {1e-3 * job.shares[0], 1e-3 * job.shares[1] * pair->slowdown + delay};
+    for (int rank = 0; rank < 2; rank++)
+        if (job.shares[rank] > 0)
+            pace_learn(current_pace(&pair->paces[rank]), 1, (struct timing){job.shares[rank], seconds[rank]});
+        else
+            pace_sit_out(current_pace(&pair->paces[rank]), sharing.finish_seconds);
+    pair->seconds += fmax(seconds[0], seconds[1]);
+    return job.shares[1];
+}
+
+static void the_noise_of_small_calls_leaves_large_ones_balanced(void **state)
+{
+    (void)state;
+    struct pair pair = {.slowdown = 1};
+    call_pair(&pair, 2, 0.5);
+    for (int round = 0; round < 5; round++) {
+        assert_int_equal(call_pair(&pair, 1000, 0), 500);
+        for (int call = 0; call < 4; call++)
+            call_pair(&pair, 4, 3e-3 * round);
+    }
+}
+
+static void a_rank_that_started_slowly_soon_gets_its_share_back(void **state)
+{
+    (void)state;
+    struct pair pair = {.slowdown = 1};
+    call_pair(&pair, 8, 0.5);
+    assert_int_equal(call_pair(&pair, 8, 0), 0);
+    while (call_pair(&pair, 8, 0) != 4)
+        require(pair.seconds < 1.5, "it is still left out after twice the time that it lost");
+}
+
+static void trying_a_rank_that_stays_slow_costs_little(void **state)
+{
+    (void)state;
+    struct pair pair = {.slowdown = 50};
+    const int calls = 20000;
+    for (int call = 0; call < calls; call++)
+        call_pair(&pair, 8, 0);
+    const double ratio = pair.seconds / (calls * 8e-3);
+    require(ratio < 1.02, "the calls take %.3f times as long as on the fast rank alone", ratio);
+}
+
+static void a_rank_that_no_move_is_worth_keeps_its_price(void **state)
+{
+    (void)state;
+    struct paces paces = {0};
+    paces_choose(&paces, 20);
+    pace_learn(current_pace(&paces), 1, (struct timing){10, 1e-5});
+    for (int call = 0; call < 1000; call++)
+        pace_sit_out(current_pace(&paces), 1e-5);
+    assert_true(fabs(pace_offer(current_pace(&paces), 0, 1).sample_seconds - 1e-6) < 1e-12);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(clients_join_a_server_on_their_node_or_else_are_spread_evenly),
         cmocka_unit_test(on_random_jobs_both_ends_agree_on_every_move_and_no_sample_is_lost),
         cmocka_unit_test(samples_move_for_equal_finish_times_but_not_for_noise),
+        cmocka_unit_test(the_noise_of_small_calls_leaves_large_ones_balanced),
+        cmocka_unit_test(a_rank_that_started_slowly_soon_gets_its_share_back),
+        cmocka_unit_test(trying_a_rank_that_stays_slow_costs_little),
+        cmocka_unit_test(a_rank_that_no_move_is_worth_keeps_its_price),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

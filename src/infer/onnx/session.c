@@ -4,6 +4,8 @@
 #include "file.h"
 #include "memory.h"
 
+#include "codelets/shapes.h"
+
 #include <inttypes.h>
 #include <libgen.h>
 #include <limits.h>
@@ -28,13 +30,6 @@ yoke_status onnx_read_shape(const OrtTensorTypeAndShapeInfo *tensor, yoke_shape 
         return YOKE_FAIL(YOKE_ERROR_INPUT, "has more than %d axes", YOKE_MAX_RANK);
     *shape = (yoke_shape){(int)rank, {0}};
     return onnx_check(ort->GetDimensions(tensor, shape->size, rank));
-}
-
-yoke_shape onnx_sample_shape(const yoke_shape *shape)
-{
-    yoke_shape sample = {shape->rank - 1, {0}};
-    memcpy(sample.size, shape->size + 1, sample.rank * sizeof *sample.size);
-    return sample;
 }
 
 bool onnx_same_shape(const yoke_shape *a, const yoke_shape *b)
@@ -64,7 +59,7 @@ static yoke_status describe_port(const OrtTypeInfo *info, yoke_port *port, int64
                          ", and that axis must count the samples in all",
                          shape.size[0], *fixed_batch);
     *fixed_batch = MAX(*fixed_batch, shape.size[0]);
-    port->sample = onnx_sample_shape(&shape);
+    port->sample = sample_of(&shape);
     return YOKE_OK;
 }
 

@@ -35,7 +35,5 @@ ONNXTensorElementDataType onnx_element_type(yoke_type type);
 /* The sizes of a tensor, with -1 for a free one. */
 yoke_status onnx_read_shape(const OrtTensorTypeAndShapeInfo *tensor, yoke_shape *shape);
 bool onnx_same_shape(const yoke_shape *a, const yoke_shape *b);
-/* Drops the first axis. */
-yoke_shape onnx_sample_shape(const yoke_shape *shape);
 
 #endif

@@ -2,6 +2,8 @@
  * axis counts samples that have nothing to do with each other. */
 #include "trial.h"
 
+#include "codelets/shapes.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <sys/param.h>
@@ -127,7 +129,7 @@ static yoke_status measure_batch(const struct onnx_session *session, int64_t row
                              "the output '%s' has the shape %s for %" PRId64
                              " samples, but its first axis must count them",
                              session->names[port], yoke_shape_format(&shapes[port]).text, rows);
-        layout->samples[port] = onnx_sample_shape(&shapes[port]);
+        layout->samples[port] = sample_of(&shapes[port]);
     }
     return YOKE_OK;
 }

@@ -1,6 +1,7 @@
-/* Sets the host's floating-point settings aside for a call that takes only microseconds. */
-#ifndef YOKE_SRC_FLOATING_POINT_H
-#define YOKE_SRC_FLOATING_POINT_H
+/* Sets the host's floating-point settings aside, cheaply enough for a call of microseconds. The workers of a
+ * StarPU that the program started have inherited them too. */
+#ifndef YOKE_CODELETS_FLOATING_POINT_H
+#define YOKE_CODELETS_FLOATING_POINT_H
 
 #include <fenv.h>
 #include <stdbool.h>
@@ -40,5 +41,10 @@ static inline void floating_point_restore(const struct host_floating_point *host
     if (!host->is_default)
         fesetenv(&host->whole);
 }
+
+/* Until the block is left. */
+#define USE_DEFAULT_FLOATING_POINT()                                                                 \
+    __attribute__((cleanup(floating_point_restore))) struct host_floating_point host_floating_point; \
+    floating_point_set_aside(&host_floating_point)
 
 #endif
