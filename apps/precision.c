@@ -10,7 +10,7 @@
 
 struct job {
     struct run_settings settings;
-    const char *model_path, *input_words[2];
+    const char *model_path, *const *input_words;
     int64_t steps, heads, repeat;
     json_t *rows;
 };
@@ -197,11 +197,11 @@ static yoke_status run(const struct command *command, int argc, char **argv)
          .min = 1, .max = 65536},
         json_option(&job.settings.json),
         {0}};
-    const char *operands[2];
-    YOKE_TRY(
-        parse_arguments(command, argc, argv, (const struct command_option *[]){options, NULL}, operands, 2));
+    char **operands;
+    YOKE_TRY(parse_operand_list(command, argc, argv, (const struct command_option *[]){options, NULL}, 2,
+                                &operands));
     job.model_path = operands[0];
-    job.input_words[0] = operands[1];
+    job.input_words = (const char *const *)operands + 1;
     json_auto_t *rows = job.rows = json_array();
     YOKE_TRY(measure_devices(&job));
     return job.settings.json ? print_json(json_pack("{sO}", "results", rows), NULL) : YOKE_OK;
@@ -209,7 +209,7 @@ static yoke_status run(const struct command *command, int argc, char **argv)
 
 const struct command precision_command = {
     .name = "precision",
-    .operands = "MODEL IN.npy",
+    .operands = "MODEL [NAME=]IN.npy...",
     .summary =
         "Measure the error and the speed of each lower precision on your data, against full precision.",
     .example = "yoke precision model.safetensors cubes.npy --steps 2",

@@ -147,9 +147,10 @@ static yoke_status set_up(yoke_model *model, yoke_runtime *runtime, const yoke_m
     tasks_init(&model->tasks, model);
     YOKE_TRY(check_options(&model->options));
     YOKE_TRY(check_same(model->comm, model->options.local, "all ranks must set `local`, or none"));
-    if (model->options.local)
-        YOKE_TRY(comm_open(model->comm = &model->alone, NULL, false));
-    return YOKE_OK;
+    if (!model->options.local)
+        return YOKE_OK;
+    model->options.alpha = runtime_own_alpha(runtime, model->options.alpha);
+    return comm_open(model->comm = &model->alone, NULL, false);
 }
 
 yoke_status model_make(yoke_runtime *runtime, const yoke_model_options *options, model_maker *make,

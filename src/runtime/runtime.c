@@ -233,6 +233,11 @@ uint32_t runtime_borrowed(const yoke_runtime *runtime)
     return runtime->borrowed;
 }
 
+double runtime_own_alpha(const yoke_runtime *runtime, double alpha)
+{
+    return runtime->borrowed && runtime->where == STARPU_CPU && alpha >= 0 && alpha < 1 ? 1 : alpha;
+}
+
 bool runtime_is_traced(const yoke_runtime *runtime)
 {
     return runtime->recording;

@@ -13,6 +13,8 @@
 uint32_t runtime_where(const yoke_runtime *runtime);
 /* Those of its kinds of accelerator that this rank shares with a lower one. */
 uint32_t runtime_borrowed(const yoke_runtime *runtime);
+/* The cores' share on this rank, when a share is fixed for each: 1 if it left its accelerators to another. */
+double runtime_own_alpha(const yoke_runtime *runtime, double alpha);
 /* StarPU's id of entry `index` in yoke_runtime_workers. */
 int runtime_worker_id(const yoke_runtime *runtime, int index);
 

@@ -27,7 +27,7 @@ yoke_status space_create(struct engine *engine, yoke_space *sibling, const yoke_
                               .balance = sibling ? sibling->balance : calloc(1, sizeof(struct balance))};
         if (space->balance && space->balance->references++ == 0) {
             space->balance->fix_alpha = options->fix_alpha;
-            space->balance->alpha = options->alpha;
+            space->balance->alpha = runtime_own_alpha(engine->runtime, options->alpha);
         }
     }
     return space && space->balance ? YOKE_OK : YOKE_FAIL(YOKE_ERROR_SYSTEM, "no memory for a space");

@@ -79,6 +79,7 @@ yoke_status yoke_network_create(yoke_runtime *runtime, const yoke_layer *layers,
     if (network) {
         network->runtime = runtime;
         network->options = options ? *options : (yoke_network_options){0};
+        network->options.alpha = runtime_own_alpha(runtime, network->options.alpha);
         network->report.alpha = NAN;
         network->crew.places = 1;
         network->depth = depth;

@@ -35,6 +35,16 @@ static void check_two_outputs(void)
     check_file("flux.npy", "data/two.flux.npy", YOKE_FLOAT32);
 }
 
+static void yoke_precision_takes_a_file_for_each_input_too(void **state)
+{
+    (void)state;
+    need_onnx();
+    const struct command_result result =
+        run_command("yoke precision --devices cpu --cores 1 data/two.onnx material=" MATERIAL "state=" STATE);
+    assert_int_equal(result.status, 0);
+    assert_contains(result.out, "full", "no lower precision");
+}
+
 static void files_go_to_ports_in_order_or_by_name(void **state)
 {
     (void)state;
@@ -136,6 +146,7 @@ static void ranks_write_one_file_and_one_report(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(yoke_precision_takes_a_file_for_each_input_too),
         cmocka_unit_test(files_go_to_ports_in_order_or_by_name),
         cmocka_unit_test(doubles_stay_doubles),
         cmocka_unit_test(mistakes_are_named_and_nothing_is_written),

@@ -42,6 +42,21 @@ static void one_ranks_failure_is_the_jobs_exit_status(void **state)
     assert_int_equal(result.status, YOKE_ERROR_NUMERICAL);
 }
 
+static void five_ranks_leave_a_device_to_the_first_and_still_take_a_fixed_alpha(void **state)
+{
+    (void)state;
+    need_mpirun();
+    if (!YOKE_WITH_OPENCL)
+        skip_because("this build has no OpenCL");
+    const struct command_result result =
+        run_command("(echo '%%%%MatrixMarket matrix coordinate real symmetric'; echo 500 500 999; "
+                    "seq 500 | awk '{ print $1, $1, 9; if ($1 > 1) print $1, $1 - 1, -1 }') >A.mtx && "
+                    "mpirun -n 5 --bind-to none yoke solve A.mtx --precond jacobi --devices cpu,opencl "
+                    "--cores 1 --alpha 0");
+    assert_int_equal(result.status, 0);
+    assert_contains(result.out, "5 ranks", "alpha 0.000", "converged");
+}
+
 static void a_foreign_launcher_is_refused(void **state)
 {
     (void)state;
@@ -67,6 +82,7 @@ int main(void)
         cmocka_unit_test(without_a_launcher_mpi_is_not_started),
         cmocka_unit_test(ranks_join_under_any_binding_with_no_calibration_yet),
         cmocka_unit_test(one_ranks_failure_is_the_jobs_exit_status),
+        cmocka_unit_test(five_ranks_leave_a_device_to_the_first_and_still_take_a_fixed_alpha),
         cmocka_unit_test(a_foreign_launcher_is_refused),
         cmocka_unit_test(a_case_that_fails_on_one_rank_counts_as_failed),
     };
