@@ -21,9 +21,8 @@ static bool is_finite_sample(const yoke_array *array, int64_t sample)
 {
     const int64_t width = yoke_shape_count(&array->shape) / array->shape.size[0];
     bool finite = true;
-    for (int64_t i = sample * width; i < (sample + 1) * width && !yoke_type_is_integer(array->type); i++)
-        finite &= array->type == YOKE_FLOAT32 ? isfinite(((const float *)array->data)[i]) != 0
-                                              : isfinite(((const double *)array->data)[i]) != 0;
+    for (int64_t i = sample * width; i < (sample + 1) * width; i++)
+        finite &= isfinite(yoke_array_value(array, i)) != 0;
     return finite;
 }
 

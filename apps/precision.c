@@ -30,18 +30,6 @@ struct errors {
     int64_t worst_sample, nonfinite_samples;
 };
 
-static double value_at(const yoke_array *array, int64_t index)
-{
-    switch (array->type) {
-    case YOKE_FLOAT32:
-        return ((const float *)array->data)[index];
-    case YOKE_FLOAT64:
-        return ((const double *)array->data)[index];
-    default:
-        return 0; /* labels and indices have no rounding error to measure */
-    }
-}
-
 static double relative(double squares, double reference_squares)
 {
     return squares == 0 ? 0 : sqrt(squares / reference_squares);
@@ -53,10 +41,12 @@ static void add_sample(struct errors *errors, const struct trial *trial, const s
 {
     double squares = 0, reference_squares = 0, worst = 0;
     for (int port = 0; port < full->output_count; port++) {
+        if (yoke_type_is_integer(full->arrays.outputs[port].type))
+            continue; /* labels and indices have no rounding error to measure */
         const int64_t count = yoke_shape_count(&full->arrays.outputs[port].shape) / full->arrays.samples;
         for (int64_t i = sample * count; i < (sample + 1) * count; i++) {
-            const double reference = value_at(&full->arrays.outputs[port], i);
-            const double value = value_at(&trial->arrays.outputs[port], i);
+            const double reference = yoke_array_value(&full->arrays.outputs[port], i);
+            const double value = yoke_array_value(&trial->arrays.outputs[port], i);
             const double error = isnan(value) ? INFINITY : fabs(value - reference);
             squares += error * error;
             reference_squares += reference * reference;

@@ -63,6 +63,21 @@ typedef struct yoke_array {
     void *data; /* in C order */
 } yoke_array;
 
+/* The value at this place in C order, whatever the type. */
+static inline double yoke_array_value(const yoke_array *array, int64_t index)
+{
+    switch (array->type) {
+    case YOKE_FLOAT32:
+        return ((const float *)array->data)[index];
+    case YOKE_FLOAT64:
+        return ((const double *)array->data)[index];
+    case YOKE_INT32:
+        return ((const int32_t *)array->data)[index];
+    default:
+        return (double)((const int64_t *)array->data)[index];
+    }
+}
+
 /* Allocates an array whose values are not set. Free it with yoke_array_free. */
 YOKE_API yoke_status yoke_array_create(const yoke_shape *shape, yoke_type type, yoke_array *array);
 /* Reads a .npy file in either order, and converts it to `type`: floats of any width to a floating type,

@@ -115,20 +115,6 @@ yoke_model *affine_create(yoke_runtime *runtime, struct affine *affine, const yo
     return model;
 }
 
-static double get(const yoke_array *array, int64_t i)
-{
-    switch (array->type) {
-    case YOKE_FLOAT32:
-        return ((float *)array->data)[i];
-    case YOKE_FLOAT64:
-        return ((double *)array->data)[i];
-    case YOKE_INT32:
-        return ((int32_t *)array->data)[i];
-    default:
-        return (double)((int64_t *)array->data)[i];
-    }
-}
-
 static yoke_array counting(yoke_shape shape, yoke_type type, double first)
 {
     yoke_array array;
@@ -157,14 +143,14 @@ struct affine_call affine_prepare(int64_t first, int64_t samples, bool other_typ
 void affine_check(struct affine_call *call)
 {
     for (int64_t i = 0; i < call->inputs->shape.size[0]; i++) {
-        double sum = get(&call->inputs[1], i);
+        double sum = yoke_array_value(&call->inputs[1], i);
         for (int64_t j = i * AFFINE_WIDTH; j < (i + 1) * AFFINE_WIDTH; j++) {
-            sum += get(&call->inputs[0], j);
-            require(get(&call->outputs[1], j) == 2 * get(&call->inputs[0], j), "twice[%ld] is wrong",
-                    (long)j);
+            sum += yoke_array_value(&call->inputs[0], j);
+            require(yoke_array_value(&call->outputs[1], j) == 2 * yoke_array_value(&call->inputs[0], j),
+                    "twice[%ld] is wrong", (long)j);
         }
-        require(get(&call->outputs[0], i) == sum, "sum[%ld] is %g, not %g", (long)i,
-                get(&call->outputs[0], i), sum);
+        require(yoke_array_value(&call->outputs[0], i) == sum, "sum[%ld] is %g, not %g", (long)i,
+                yoke_array_value(&call->outputs[0], i), sum);
     }
     affine_free(call);
 }

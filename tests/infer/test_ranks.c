@@ -287,6 +287,26 @@ static void ranks_that_differ_in_model_or_shape_are_refused_unless_local(void **
     yoke_runtime_destroy(runtime);
 }
 
+static void tune_last_bias(yoke_tensor_entry *entry, float *values)
+{
+    if (strcmp(entry->name, "linear_map.bias") == 0)
+        values[0] += is_last();
+}
+
+static void ranks_whose_models_differ_in_one_small_tensor_are_refused(void **state)
+{
+    (void)state;
+    if (test_ranks() != 2)
+        skip_because("two ranks show it");
+    char path[32];
+    snprintf(path, sizeof path, "tuned-%d.safetensors", test_rank());
+    copy_model(shared_case("wide")->model_path, path, (const char *[]){"heads", "5", NULL}, tune_last_bias);
+    yoke_runtime *runtime = join("cpu", 1);
+    yoke_model *model;
+    assert_fails(yoke_model_load(runtime, path, NULL, &model), YOKE_ERROR_INPUT, "different models");
+    yoke_runtime_destroy(runtime);
+}
+
 static void a_node_holds_the_weights_once(void **state)
 {
     (void)state;
@@ -344,6 +364,7 @@ int main(void)
         cmocka_unit_test(a_model_may_outlive_its_runtime_even_with_a_call_under_way),
         cmocka_unit_test(ranks_that_make_different_calls_are_told),
         cmocka_unit_test(ranks_that_differ_in_model_or_shape_are_refused_unless_local),
+        cmocka_unit_test(ranks_whose_models_differ_in_one_small_tensor_are_refused),
         cmocka_unit_test(a_node_holds_the_weights_once),
         cmocka_unit_test(memory_stays_flat_over_ten_thousand_calls),
     };

@@ -74,21 +74,14 @@ void free_call(struct call *call)
     }
 }
 
-static double value_at(const yoke_array *array, int64_t i)
-{
-    if (yoke_type_is_integer(array->type))
-        return array->type == YOKE_INT32 ? ((int32_t *)array->data)[i] : (double)((int64_t *)array->data)[i];
-    return array->type == YOKE_FLOAT32 ? ((float *)array->data)[i] : ((double *)array->data)[i];
-}
-
 double relative_error(const yoke_array *actual, const yoke_array *expected)
 {
     assert_string_equal(yoke_shape_format(&actual->shape).text, yoke_shape_format(&expected->shape).text);
     double error = 0, largest = 1e-300;
     for (int64_t i = 0, count = yoke_shape_count(&expected->shape); i < count; i++) {
-        require(!isnan(value_at(actual, i)), "value %ld was not written", (long)i);
-        error = fmax(error, fabs(value_at(actual, i) - value_at(expected, i)));
-        largest = fmax(largest, fabs(value_at(expected, i)));
+        require(!isnan(yoke_array_value(actual, i)), "value %ld was not written", (long)i);
+        error = fmax(error, fabs(yoke_array_value(actual, i) - yoke_array_value(expected, i)));
+        largest = fmax(largest, fabs(yoke_array_value(expected, i)));
     }
     return error / largest;
 }

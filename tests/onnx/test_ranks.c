@@ -110,6 +110,28 @@ static void a_node_holds_one_copy_of_the_weights(void **state)
     unsetenv("TMPDIR");
 }
 
+static void ranks_with_one_graph_but_other_weights_are_refused(void **state)
+{
+    (void)state;
+    need_onnx();
+    if (test_ranks() == 1)
+        skip_because("one rank cannot differ");
+    char path[64];
+    snprintf(path, sizeof path, "own-%d", test_rank());
+    mkdir(path, 0700);
+    for (int is_data = 1; is_data >= 0; is_data--) {
+        const char *name = is_data ? "small-batch1.onnx.data" : "small-batch1.onnx";
+        size_t size;
+        char *bytes = read_file(fixture(name), &size);
+        bytes[0] = (char)(bytes[0] + (is_data && test_rank() == 1));
+        snprintf(path, sizeof path, "own-%d/%s", test_rank(), name);
+        write_file(path, bytes, size);
+        free(bytes);
+    }
+    yoke_model *model;
+    assert_fails(yoke_model_load(runtime, path, NULL, &model), YOKE_ERROR_INPUT, "different models");
+}
+
 static void rows_of_all_ranks_make_one_file(void **state)
 {
     (void)state;
@@ -143,6 +165,7 @@ int main(void)
         cmocka_unit_test(uneven_and_empty_ranks_get_their_own_answers),
         cmocka_unit_test(one_ranks_failure_is_everyones),
         cmocka_unit_test(a_node_holds_one_copy_of_the_weights),
+        cmocka_unit_test(ranks_with_one_graph_but_other_weights_are_refused),
         cmocka_unit_test(rows_of_all_ranks_make_one_file),
     };
     return run_on_ranks(tests, start, stop, 1, 4);

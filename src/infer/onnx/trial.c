@@ -49,20 +49,6 @@ static double scatter(uint64_t key)
     return (double)(key >> 11) * 0x1p-53;
 }
 
-static double value_at(const yoke_array *array, int64_t index)
-{
-    switch (array->type) {
-    case YOKE_FLOAT32:
-        return ((const float *)array->data)[index];
-    case YOKE_FLOAT64:
-        return ((const double *)array->data)[index];
-    case YOKE_INT32:
-        return ((const int32_t *)array->data)[index];
-    default:
-        return (double)((const int64_t *)array->data)[index];
-    }
-}
-
 /* A sample's floats are positive, so that roots and logarithms of them are numbers. */
 static void make_up(const struct recipe *recipe, const struct arrangement *arrangement, int port,
                     yoke_array *array)
@@ -183,13 +169,13 @@ static bool same_samples(const yoke_array *base, const yoke_array *array,
     const int64_t width = yoke_shape_count(&array->shape) / arrangement->rows;
     double largest = 0;
     for (int64_t i = 0; i < width * arrangement->period; i++)
-        if (isfinite(value_at(base, i)))
-            largest = fmax(largest, fabs(value_at(base, i)));
+        if (isfinite(yoke_array_value(base, i)))
+            largest = fmax(largest, fabs(yoke_array_value(base, i)));
     for (int64_t row = 0; row < arrangement->rows; row += arrangement->strangers ? 2 : 1)
         for (int64_t i = 0; i < width; i++) {
             const double expected =
-                value_at(base, (row + arrangement->shift) % arrangement->period * width + i);
-            const double actual = value_at(array, row * width + i);
+                yoke_array_value(base, (row + arrangement->shift) % arrangement->period * width + i);
+            const double actual = yoke_array_value(array, row * width + i);
             if (!(actual == expected || fabs(actual - expected) <= tolerance * largest ||
                   (isnan(actual) && isnan(expected))))
                 return false;

@@ -1,6 +1,8 @@
 /* The built-in transformer as a model: its signature, the sizes of its chunks, and how one is run. */
 #include "builtin.h"
 
+#include "schedulers/hash.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -98,11 +100,25 @@ static yoke_status adopt(struct builtin *builtin, const char *path)
     return model_adopt(builtin->model, &definition);
 }
 
+/* Fine-tuning may change one small tensor, which blocks of the file would miss. */
+static void add_tensors_to_fingerprint(const yoke_tensors *file, yoke_model *model)
+{
+    enum { VALUES = 64 };
+    for (int64_t index = 0; index < yoke_tensors_count(file); index++) {
+        const yoke_tensor *tensor = yoke_tensors_at(file, index);
+        const int64_t count = smaller(yoke_shape_count(yoke_tensor_shape(tensor)), VALUES);
+        float values[VALUES];
+        if (yoke_tensor_read(tensor, 0, count, values) == YOKE_OK) /* else loading says why, if it is used */
+            model->fingerprint = hash_bytes(model->fingerprint, values, count * sizeof *values);
+    }
+}
+
 static yoke_status load_checkpoint(yoke_model *model, const struct checkpoint *checkpoint)
 {
     struct builtin *builtin = calloc(1, sizeof *builtin);
     if (!builtin)
         return YOKE_FAIL(YOKE_ERROR_SYSTEM, "no memory for a model");
+    add_tensors_to_fingerprint(checkpoint->file, model);
     struct binding binding;
     builtin->model = model;
     builtin->sizes = checkpoint->sizes;
