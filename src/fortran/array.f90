@@ -42,21 +42,27 @@ contains
         if (size(values, kind=c_int64_t) > 0) address_of = c_loc(values)
     end function
 
-    type(yoke_array) function described(values, type, contiguous) result(array)
+    ! gfortran takes a last upper bound of -1, as in x(6, 0:n - 1) with n = 0, for an assumed size. A caller that
+    ! knows better gives the sizes, of which those below 0 are empty.
+    type(yoke_array) function described(values, type, contiguous, known_sizes) result(array)
         type(*), target, intent(in) :: values(..)
         integer(c_int), intent(in) :: type
         logical, intent(in) :: contiguous
+        integer(c_int64_t), intent(in), optional :: known_sizes(:)
+        integer(c_int64_t) :: sizes(rank(values))
+        sizes = shape(values, c_int64_t)
+        if (present(known_sizes)) sizes = max(known_sizes, 0_c_int64_t)
         if (rank(values) > YOKE_MAX_RANK) then
             array%type = TOO_MANY_AXES
-        else if (any(shape(values, c_int64_t) < 0)) then
+        else if (any(sizes < 0)) then
             array%type = SIZE_UNKNOWN
-        else if (.not. contiguous .and. size(values, kind=c_int64_t) > 1) then
+        else if (.not. contiguous .and. product(sizes) > 1) then
             array%type = SCATTERED
         else
             array%type = type
             array%shape%rank = int(rank(values), c_int)
-            array%shape%size(rank(values):1:-1) = shape(values, c_int64_t)
-            array%data = address_of(values)
+            array%shape%size(rank(values):1:-1) = sizes
+            if (all(sizes > 0)) array%data = c_loc(values)
         end if
     end function
 
@@ -90,21 +96,25 @@ contains
 
     type(yoke_array) function array_of_real32(values) result(array) bind(C, name="")
         real(c_float), pointer, asynchronous, intent(in) :: values(..)
-        if (associated(values)) array = described(values, YOKE_FLOAT32, is_contiguous(values))
+        if (associated(values)) array = described(values, YOKE_FLOAT32, is_contiguous(values), &
+                                                  ubound(values, kind=c_int64_t) - lbound(values, kind=c_int64_t) + 1)
     end function
 
     type(yoke_array) function array_of_real64(values) result(array) bind(C, name="")
         real(c_double), pointer, asynchronous, intent(in) :: values(..)
-        if (associated(values)) array = described(values, YOKE_FLOAT64, is_contiguous(values))
+        if (associated(values)) array = described(values, YOKE_FLOAT64, is_contiguous(values), &
+                                                  ubound(values, kind=c_int64_t) - lbound(values, kind=c_int64_t) + 1)
     end function
 
     type(yoke_array) function array_of_int32(values) result(array) bind(C, name="")
         integer(c_int32_t), pointer, asynchronous, intent(in) :: values(..)
-        if (associated(values)) array = described(values, YOKE_INT32, is_contiguous(values))
+        if (associated(values)) array = described(values, YOKE_INT32, is_contiguous(values), &
+                                                  ubound(values, kind=c_int64_t) - lbound(values, kind=c_int64_t) + 1)
     end function
 
     type(yoke_array) function array_of_int64(values) result(array) bind(C, name="")
         integer(c_int64_t), pointer, asynchronous, intent(in) :: values(..)
-        if (associated(values)) array = described(values, YOKE_INT64, is_contiguous(values))
+        if (associated(values)) array = described(values, YOKE_INT64, is_contiguous(values), &
+                                                  ubound(values, kind=c_int64_t) - lbound(values, kind=c_int64_t) + 1)
     end function
 end module

@@ -257,6 +257,9 @@ contains
         type(yoke_field), intent(in) :: field
         type(yoke_array), intent(in) :: arrays(:)
         integer :: i
+        ! Nothing is read on a rank without cells, where gfortran's copy of an array may have lost its shape.
+        status = YOKE_OK
+        if (any(sizes_of(field%array%shape) == 0)) return
         status = check_arrays(arrays, "component")
         if (size(arrays) /= field%arrays) &
             status = refuse("the coupler was created for "//numbers([int(field%arrays, c_int64_t)])//" array(s)")

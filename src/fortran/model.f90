@@ -64,12 +64,14 @@ module yoke_model_module
     end type
 
     interface yoke_model_run
-        module procedure run_arrays, run_real32, run_real64
+        module procedure run_arrays
+        module procedure real32_1, real32_2, real32_3, real32_4, real32_5, real32_6, real32_7, real32_8
+        module procedure real64_1, real64_2, real64_3, real64_4, real64_5, real64_6, real64_7, real64_8
     end interface
 
     ! From input(features, frames, samples) to output(features, steps, samples).
     interface yoke_model_forecast
-        module procedure run_real32, run_real64
+        module procedure real32_3, real64_3
     end interface
 
     interface yoke_model_start
@@ -223,6 +225,14 @@ contains
         if (status == YOKE_OK) sizes = sizes_of(shapes(port))
     end function
 
+    integer function explained(given) result(status)
+        integer(c_int), intent(in) :: given
+        status = given
+        if (status /= YOKE_ERROR_INPUT) return
+        if (index(yoke_error_message(), "has the shape [") > 0) &
+            status = refuse(yoke_error_message()//"; these shapes are in C's order, the reverse of Fortran's")
+    end function
+
     integer function check_call(model, inputs, outputs) result(status)
         type(yoke_model), intent(in) :: model
         type(yoke_array), intent(in) :: inputs(:), outputs(:)
@@ -235,28 +245,138 @@ contains
         type(yoke_model), intent(in) :: model
         type(yoke_array), intent(in) :: inputs(:), outputs(:)
         status = check_call(model, inputs, outputs)
-        if (status == YOKE_OK) status = c_run(model%handle, inputs, outputs)
+        if (status == YOKE_OK) status = explained(c_run(model%handle, inputs, outputs))
     end function
 
-    integer function run_real32(model, input, output) result(status)
+    ! gfortran's contiguous copy of an empty array looks like an assumed-size array. So the input has a fixed rank,
+    ! which rules those out when compiling, and tells whether the output is empty.
+    integer function run_pair(model, input, output, type) result(status)
         type(yoke_model), intent(in) :: model
-        real(c_float), contiguous, target, intent(in) :: input(..)
+        type(*), target, intent(in) :: input(..), output(..)
+        integer(c_int), intent(in) :: type
+        type(yoke_array) :: arrays(2)
+        arrays = [described(input, type, .true., shape(input, c_int64_t)), described(output, type, .true.)]
+        if (.not. c_associated(arrays(1)%data)) arrays(2) = described(output, type, .true., shape(output, c_int64_t))
+        status = run_arrays(model, arrays(:1), arrays(2:))
+    end function
+
+    integer function real32_1(model, input, output) result(status)
+        type(yoke_model), intent(in) :: model
+        real(c_float), contiguous, target, intent(in) :: input(:)
         real(c_float), contiguous, target, intent(inout) :: output(..)
-        status = run_arrays(model, [described(input, YOKE_FLOAT32, .true.)], [described(output, YOKE_FLOAT32, .true.)])
+        status = run_pair(model, input, output, YOKE_FLOAT32)
     end function
 
-    integer function run_real64(model, input, output) result(status)
+    integer function real32_2(model, input, output) result(status)
         type(yoke_model), intent(in) :: model
-        real(c_double), contiguous, target, intent(in) :: input(..)
+        real(c_float), contiguous, target, intent(in) :: input(:, :)
+        real(c_float), contiguous, target, intent(inout) :: output(..)
+        status = run_pair(model, input, output, YOKE_FLOAT32)
+    end function
+
+    integer function real32_3(model, input, output) result(status)
+        type(yoke_model), intent(in) :: model
+        real(c_float), contiguous, target, intent(in) :: input(:, :, :)
+        real(c_float), contiguous, target, intent(inout) :: output(..)
+        status = run_pair(model, input, output, YOKE_FLOAT32)
+    end function
+
+    integer function real32_4(model, input, output) result(status)
+        type(yoke_model), intent(in) :: model
+        real(c_float), contiguous, target, intent(in) :: input(:, :, :, :)
+        real(c_float), contiguous, target, intent(inout) :: output(..)
+        status = run_pair(model, input, output, YOKE_FLOAT32)
+    end function
+
+    integer function real32_5(model, input, output) result(status)
+        type(yoke_model), intent(in) :: model
+        real(c_float), contiguous, target, intent(in) :: input(:, :, :, :, :)
+        real(c_float), contiguous, target, intent(inout) :: output(..)
+        status = run_pair(model, input, output, YOKE_FLOAT32)
+    end function
+
+    integer function real32_6(model, input, output) result(status)
+        type(yoke_model), intent(in) :: model
+        real(c_float), contiguous, target, intent(in) :: input(:, :, :, :, :, :)
+        real(c_float), contiguous, target, intent(inout) :: output(..)
+        status = run_pair(model, input, output, YOKE_FLOAT32)
+    end function
+
+    integer function real32_7(model, input, output) result(status)
+        type(yoke_model), intent(in) :: model
+        real(c_float), contiguous, target, intent(in) :: input(:, :, :, :, :, :, :)
+        real(c_float), contiguous, target, intent(inout) :: output(..)
+        status = run_pair(model, input, output, YOKE_FLOAT32)
+    end function
+
+    integer function real32_8(model, input, output) result(status)
+        type(yoke_model), intent(in) :: model
+        real(c_float), contiguous, target, intent(in) :: input(:, :, :, :, :, :, :, :)
+        real(c_float), contiguous, target, intent(inout) :: output(..)
+        status = run_pair(model, input, output, YOKE_FLOAT32)
+    end function
+
+    integer function real64_1(model, input, output) result(status)
+        type(yoke_model), intent(in) :: model
+        real(c_double), contiguous, target, intent(in) :: input(:)
         real(c_double), contiguous, target, intent(inout) :: output(..)
-        status = run_arrays(model, [described(input, YOKE_FLOAT64, .true.)], [described(output, YOKE_FLOAT64, .true.)])
+        status = run_pair(model, input, output, YOKE_FLOAT64)
+    end function
+
+    integer function real64_2(model, input, output) result(status)
+        type(yoke_model), intent(in) :: model
+        real(c_double), contiguous, target, intent(in) :: input(:, :)
+        real(c_double), contiguous, target, intent(inout) :: output(..)
+        status = run_pair(model, input, output, YOKE_FLOAT64)
+    end function
+
+    integer function real64_3(model, input, output) result(status)
+        type(yoke_model), intent(in) :: model
+        real(c_double), contiguous, target, intent(in) :: input(:, :, :)
+        real(c_double), contiguous, target, intent(inout) :: output(..)
+        status = run_pair(model, input, output, YOKE_FLOAT64)
+    end function
+
+    integer function real64_4(model, input, output) result(status)
+        type(yoke_model), intent(in) :: model
+        real(c_double), contiguous, target, intent(in) :: input(:, :, :, :)
+        real(c_double), contiguous, target, intent(inout) :: output(..)
+        status = run_pair(model, input, output, YOKE_FLOAT64)
+    end function
+
+    integer function real64_5(model, input, output) result(status)
+        type(yoke_model), intent(in) :: model
+        real(c_double), contiguous, target, intent(in) :: input(:, :, :, :, :)
+        real(c_double), contiguous, target, intent(inout) :: output(..)
+        status = run_pair(model, input, output, YOKE_FLOAT64)
+    end function
+
+    integer function real64_6(model, input, output) result(status)
+        type(yoke_model), intent(in) :: model
+        real(c_double), contiguous, target, intent(in) :: input(:, :, :, :, :, :)
+        real(c_double), contiguous, target, intent(inout) :: output(..)
+        status = run_pair(model, input, output, YOKE_FLOAT64)
+    end function
+
+    integer function real64_7(model, input, output) result(status)
+        type(yoke_model), intent(in) :: model
+        real(c_double), contiguous, target, intent(in) :: input(:, :, :, :, :, :, :)
+        real(c_double), contiguous, target, intent(inout) :: output(..)
+        status = run_pair(model, input, output, YOKE_FLOAT64)
+    end function
+
+    integer function real64_8(model, input, output) result(status)
+        type(yoke_model), intent(in) :: model
+        real(c_double), contiguous, target, intent(in) :: input(:, :, :, :, :, :, :, :)
+        real(c_double), contiguous, target, intent(inout) :: output(..)
+        status = run_pair(model, input, output, YOKE_FLOAT64)
     end function
 
     integer function start_arrays(model, inputs, outputs) result(status)
         type(yoke_model), intent(in) :: model
         type(yoke_array), intent(in) :: inputs(:), outputs(:)
         status = check_call(model, inputs, outputs)
-        if (status == YOKE_OK) status = c_start(model%handle, inputs, outputs)
+        if (status == YOKE_OK) status = explained(c_start(model%handle, inputs, outputs))
     end function
 
     integer function start_array(model, input, output) result(status)

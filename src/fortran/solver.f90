@@ -262,7 +262,8 @@ contains
             status = missing("solver")
             return
         end if
-        lengths = [size(b, kind=c_int64_t), size(x, kind=c_int64_t)]
+        ! gfortran's copy of an empty array has a size below 0.
+        lengths = max([size(b, kind=c_int64_t), size(x, kind=c_int64_t)], 0_c_int64_t)
         status = YOKE_OK
         if (any(lengths /= solver%rows)) &
             status = refuse("b and x have "//numbers(lengths)//" elements, for "//numbers([solver%rows])//" rows")

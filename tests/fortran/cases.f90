@@ -24,6 +24,7 @@ program cases
     case ("forecast"); call forecast()
     case ("non_blocking"); call non_blocking()
     case ("several_ports"); call several_ports()
+    case ("empty"); call empty()
     case ("solve"); call solve()
     case ("couple"); call couple()
     case ("checkpoint"); call checkpoint()
@@ -81,6 +82,34 @@ contains
         call require(all(abs(cells%other - 7) <= 0), "the other component is untouched")
         call ok(yoke_model_run(model, input(:, :, :0), single(:, :, :0)))
         call require(yoke_model_run(model, input(:7, :, :), single) == YOKE_ERROR_INPUT, "7 features are refused")
+    end subroutine
+
+    subroutine forecast_assumed_shape(history, future)
+        real(real32) :: history(:, :, :), future(:, :, :)
+        call ok(yoke_model_forecast(model, history, future))
+    end subroutine
+
+    subroutine refuse_assumed_size(future)
+        real(real32) :: future(8, 2, 0:*)
+        call refused(yoke_model_forecast(model, input, future), "assumed size")
+    end subroutine
+
+    ! gfortran marks an assumed size with a last upper bound of -1, which other arrays have too.
+    subroutine empty()
+        real(real32), allocatable, target :: history(:, :, :), future(:, :, :)
+        allocate (history(8, 3, 0:-1), future(9, 2, 0:-1))
+        call ok(yoke_model_forecast(model, 2*history, future(:8, :, :)))
+        call forecast_assumed_shape(history, future(:8, :, :))
+        deallocate (future)
+        allocate (future(8, 2, 0:-1))
+        call ok(yoke_model_run(model, [yoke_array_of(history)], [yoke_array_of(future)]))
+        deallocate (history, future)
+        allocate (history(8, 3, -5:-1), future(8, 2, -5:-1))
+        history(:, :, :) = input
+        call ok(yoke_model_run(model, [yoke_array_of(history)], [yoke_array_of(future)]))
+        call require_forecast(real(future, real64), "an array that ends at -1")
+        call refuse_assumed_size(future)
+        call refused(yoke_model_forecast(model, reshape(input, [5, 3, 8]), future), "the reverse of Fortran's")
     end subroutine
 
     subroutine non_blocking()

@@ -160,6 +160,7 @@ int main(void)
         CASE(describe),
         CASE(forecast),
         CASE(non_blocking),
+        CASE(empty),
         cmocka_unit_test(a_temporary_cannot_be_referred_to),
         cmocka_unit_test_prestate(several_ports, "several_ports"),
         CASE(solve),

@@ -122,7 +122,7 @@ static void ranks_with_one_graph_but_other_weights_are_refused(void **state)
     for (int is_data = 1; is_data >= 0; is_data--) {
         const char *name = is_data ? "small-batch1.onnx.data" : "small-batch1.onnx";
         size_t size;
-        char *bytes = read_file(fixture(name), &size);
+        char *bytes = read_file(fixture("%s", name), &size);
         bytes[0] = (char)(bytes[0] + (is_data && test_rank() == 1));
         snprintf(path, sizeof path, "own-%d/%s", test_rank(), name);
         write_file(path, bytes, size);
