@@ -36,8 +36,8 @@ patch_starpu_source() {
     grep -q ON_DEMAND "$cuda/starpu_cublas.c" || sed -i -E \
         -e 's/\b(cublas(Init|Shutdown|SetKernelStream|Create|Destroy|SetStream))\(/ON_DEMAND(\1)(/' \
         -e '/^#include <cublas/a #include <dlfcn.h>\n#define TEXT(x) #x\n#define VALUE(x) TEXT(x)' \
-        -e '/^#include <cublas/a #define ON_DEMAND(f) ((__typeof__(f) *)dlsym(\\' \
-        -e '/^#include <cublas/a dlopen("libcublas.so." VALUE(CUBLAS_VER_MAJOR), RTLD_NOW), VALUE(f)))' \
+        -e '/^#include <cublas/a #define CUBLAS_LIBRARY dlopen("libcublas.so." VALUE(CUBLAS_VER_MAJOR), RTLD_NOW)' \
+        -e '/^#include <cublas/a #define ON_DEMAND(f) ((__typeof__(f) *)dlsym(CUBLAS_LIBRARY, VALUE(f)))' \
         "$cuda/starpu_cublas.c" "$cuda/starpu_cublas_v2.c"
     # A StarPU that has been moved, as in `make bundle`, would warn at each start that its sample models are gone.
     sed -i 's/_STARPU_MSG("Warning: directory <%s> as set %s does not/_STARPU_DISP("Warning: directory <%s> as set %s does not/' \

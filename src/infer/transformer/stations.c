@@ -79,7 +79,9 @@ static yoke_status identify_weights(const struct builtin *builtin, const char *p
         return YOKE_FAIL(YOKE_ERROR_INPUT, "%s: %m", path);
     const uint64_t facts[] = {file.st_dev, file.st_ino, builtin->model->fingerprint, builtin->sizes.heads,
                               builtin->host.precision};
-    *key = hash_text(hash_bytes(HASH_SEED, facts, sizeof facts), builtin->model->report.cpu_kernels);
+    *key = hash_text(HASH_SEED, builtin->model->report.cpu_kernels);
+    for (size_t i = 0; i < sizeof facts / sizeof *facts; i++)
+        *key = hash_word(*key, facts[i]);
     return YOKE_OK;
 }
 
