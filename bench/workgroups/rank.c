@@ -22,6 +22,7 @@ struct device {
     struct engine engine;
     bool is_gpu;
     double slowdown;
+    struct courier *courier; /* a core starts only once its samples have come or gone */
     int64_t samples, chunks, started, computed;
     double finishes[MOST_CHUNKS];
 };
@@ -40,6 +41,8 @@ static yoke_status begin(struct engine *engine, const struct samples *samples, i
 static void feed(struct engine *engine, int64_t arrived)
 {
     struct device *device = (struct device *)engine;
+    if (!device->is_gpu && !courier_has_delivered(device->courier))
+        return;
     for (; device->started < device->chunks; device->started++) {
         const struct range chunk = even_part(device->samples, device->started, device->chunks);
         if (chunk.first + chunk.count > arrived)
@@ -124,6 +127,7 @@ static yoke_status run_calls(struct comm *comm, int gpus, int calls, int slow_fr
     for (int port = 0; port < 2; port++)
         samples.data[port] = malloc(samples.count * samples.sample_bytes[port]);
     struct job job;
+    device.courier = &job.courier;
     yoke_status status =
         job_create(&job, comm, &device.engine, (struct member){.cores = 1, .accelerators = is_server}, NAN);
     for (int call = 1; call <= calls && status == YOKE_OK; call++) {

@@ -11,25 +11,22 @@ static void poll_job(void *job)
     job_progress(job);
 }
 
-/* A server's thread takes no task until its accelerator has all its samples, as a task could keep it long.
- * Nor may a call return to the program while its samples are on the way: nothing would move them on. */
-static void await_delivery(yoke_model *model, bool returns)
+/* The calling thread takes no task until its samples have come or gone. Without a single-copy transport, a
+ * message moves a few fragments each time that both ends look at it, and an accelerator would starve. */
+static void await_delivery(struct job *job)
 {
-    struct job *job = &model->job;
-    if (!returns && !(job->courier.takes && (model->where & ~STARPU_CPU)))
-        return;
     while (!courier_has_delivered(&job->courier) && !job_progress(job))
         sched_yield();
 }
 
-static yoke_status start(yoke_model *model, bool returns)
+static yoke_status start(yoke_model *model)
 {
     YOKE_TRY(convert_inputs(model, true));
     model->poller = (struct runtime_poller){poll_job, &model->job, .suits_tasks = true};
     YOKE_TRY(job_start(&model->job, &model->samples, model->shapes_hash));
     if (job_has_messages(&model->job))
         runtime_add_poller(model->runtime, &model->poller);
-    await_delivery(model, returns);
+    await_delivery(&model->job);
     return YOKE_OK;
 }
 
@@ -59,7 +56,7 @@ static yoke_status finish(yoke_model *model)
 static yoke_status run_with_tasks(yoke_model *model)
 {
     YOKE_TRY(yoke_runtime_begin(model->runtime));
-    yoke_status status = start(model, false);
+    yoke_status status = start(model);
     if (status == YOKE_OK)
         status = finish(model);
     runtime_leave(model->runtime);
@@ -115,7 +112,7 @@ yoke_status yoke_model_start(yoke_model *model, const yoke_array *inputs, const 
     YOKE_TRY(yoke_runtime_begin(model->runtime));
     yoke_status status = accept(model, inputs, outputs);
     if (status == YOKE_OK)
-        status = start(model, true);
+        status = start(model);
     if (status == YOKE_OK) { /* the job has made sure that it is so on all ranks */
         model->is_busy = true;
         runtime_count_background_work(model->runtime, 1);
