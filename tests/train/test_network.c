@@ -299,8 +299,10 @@ static void bad_steps_and_options_are_refused(void **state)
 static void the_example_learns(void **state)
 {
     (void)state;
+    /* A wrapper such as qemu needs the program itself, and not libtool's script. */
     const struct command_result result =
-        run_command("\"$YOKE_BUILD_DIR\"/examples/train learned.safetensors");
+        run_command("$YOKE_TEST_WRAPPER \"$YOKE_BUILD_DIR\"/examples/${YOKE_TEST_WRAPPER:+.libs/}train "
+                    "learned.safetensors");
     assert_int_equal(result.status, 0);
     const char *line = strstr(result.out, "loss: ");
     require(line, "%s", result.out);
