@@ -4,7 +4,7 @@ apps_flow_libcase_la_SOURCES = apps/flow/case.c apps/flow/case.h apps/flow/case_
 	apps/flow/case_keys.c apps/flow/case_keys.h apps/flow/case_mesh.c apps/flow/case_rules.c
 apps_flow_libcase_la_SOURCES += apps/flow/output.c apps/flow/output.h apps/flow/output_series.c \
 	apps/flow/output_series.h apps/flow/output_slice.c apps/flow/output_slice.h apps/flow/output_vtu.c \
-	apps/flow/output_vtu.h
+	apps/flow/output_vtu.h apps/flow/output_earlier.c apps/flow/output_earlier.h
 apps_flow_libcase_la_CPPFLAGS = $(AM_CPPFLAGS) $(CASE_CFLAGS)
 apps_flow_libcase_la_LIBADD = $(CASE_LIBS) -lm
 

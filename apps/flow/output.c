@@ -149,18 +149,35 @@ yoke_status output_add_nusselt(struct output *output, double time, const double 
     return series_end_row(series);
 }
 
-yoke_status remove_files(const char *folder, bool (*chosen)(const char *name, const void *context),
-                         const void *context)
+yoke_status visit_files(const char *folder, file_visitor *visit, const void *context)
 {
     DIR *entries = opendir(folder);
     if (!entries)
         return YOKE_FAIL(YOKE_ERROR_SYSTEM, "%s: cannot list it: %m", folder);
     yoke_status status = YOKE_OK;
     for (const struct dirent *entry; status == YOKE_OK && (entry = readdir(entries));)
-        if (chosen(entry->d_name, context) && unlinkat(dirfd(entries), entry->d_name, 0) != 0)
-            status = YOKE_FAIL(YOKE_ERROR_SYSTEM, "%s/%s: cannot remove it: %m", folder, entry->d_name);
+        status = visit(folder, entry->d_name, context);
     closedir(entries);
     return status;
+}
+
+struct removal {
+    bool (*chosen)(const char *name, const void *context);
+    const void *context;
+};
+
+static yoke_status remove_if_chosen(const char *folder, const char *name, const void *context)
+{
+    const struct removal *removal = context;
+    if (removal->chosen(name, removal->context) && unlink(format_path("%s/%s", folder, name).text) != 0)
+        return YOKE_FAIL(YOKE_ERROR_SYSTEM, "%s/%s: cannot remove it: %m", folder, name);
+    return YOKE_OK;
+}
+
+yoke_status remove_files(const char *folder, bool (*chosen)(const char *name, const void *context),
+                         const void *context)
+{
+    return visit_files(folder, remove_if_chosen, &(struct removal){chosen, context});
 }
 
 yoke_status output_sync(struct output *output)

@@ -30,6 +30,9 @@ yoke_status output_add_forces(struct output *output, double time, const double (
  * is positive where heat enters. The file has them as Nusselt numbers. */
 yoke_status output_add_nusselt(struct output *output, double time, const double *gradients);
 
+/* Calls `visit` for each name in the folder, until it fails. */
+typedef yoke_status file_visitor(const char *folder, const char *name, const void *context);
+yoke_status visit_files(const char *folder, file_visitor *visit, const void *context);
 /* Removes the folder's files whose names are `chosen`. */
 yoke_status remove_files(const char *folder, bool (*chosen)(const char *name, const void *context),
                          const void *context);

@@ -1,6 +1,7 @@
 /* yoke flow: steps a case to its end, with output, checkpoints and progress on the way. */
 #include "checkpoint.h"
 #include "comparison.h"
+#include "output_earlier.h"
 #include "report.h"
 #include "snapshots.h"
 
@@ -30,6 +31,7 @@ struct job {
     struct forecast forecast;
     struct comparison comparison;
     struct path checkpoint;
+    struct path earlier; /* where this run has put the results that it found; empty if there were none */
 
     double checkpoint_time; /* in the flow; NaN if this run has neither read nor written one */
     struct clock start;     /* of this run */
@@ -139,7 +141,6 @@ static yoke_status step_and_write(struct job *job)
 
 static yoke_status step_to_end(struct job *job)
 {
-    stopping_defer(true);
     job->start = job->flow.clock;
     job->loop_started_at = job->checkpointed_at = job->shown_at = clock_seconds();
     job->flow.coupling.poisson.iterations = 0;
@@ -246,6 +247,22 @@ static yoke_status print_outcome(const struct job *job)
     return YOKE_OK;
 }
 
+static yoke_status open_output(struct job *job)
+{
+    if (!job->restarts)
+        YOKE_TRY(earlier_set_aside(&job->flow_case, &job->earlier));
+    return output_open(&job->flow_case, job->mesh, job->flow.clock.time, &job->output);
+}
+
+static yoke_status close_output(struct job *job)
+{
+    struct output *output = job->output;
+    job->output = NULL;
+    YOKE_TRY(output_close(output, YOKE_OK));
+    job->earlier = (struct path){0};
+    return earlier_discard(job->flow_case.output.directory);
+}
+
 static yoke_status start(struct job *job)
 {
     struct flow *flow = &job->flow;
@@ -263,9 +280,8 @@ static yoke_status start(struct job *job)
     YOKE_TRY(report_totals(&job->report, &job->first));
     job->last = job->first;
     job->most_energy = job->first.kinetic_energy;
-    YOKE_TRY(agree(job, job->is_first_rank
-                            ? output_open(&job->flow_case, job->mesh, flow->clock.time, &job->output)
-                            : YOKE_OK));
+    stopping_defer(true);
+    YOKE_TRY(agree(job, job->is_first_rank ? open_output(job) : YOKE_OK));
     YOKE_TRY(snapshots_open(flow, &job->snapshots));
     if (job->restarts || job->flow_case.output.interval == 0)
         return YOKE_OK;
@@ -299,9 +315,7 @@ static yoke_status run_job(struct job *job)
     YOKE_TRY(start(job));
     YOKE_TRY(step_to_end(job));
     YOKE_TRY(report_sample(&job->report));
-    struct output *output = job->output;
-    job->output = NULL;
-    YOKE_TRY(agree(job, output_close(output, YOKE_OK)));
+    YOKE_TRY(agree(job, job->is_first_rank ? close_output(job) : YOKE_OK));
     return job->mesh ? print_outcome(job) : YOKE_OK;
 }
 
@@ -340,6 +354,9 @@ static yoke_status run(const struct command *command, int argc, char **argv)
         job.is_first_rank = yoke_runtime_rank(algebra->runtime, NULL) == 0;
         status = run_job(&job);
         status = output_close(job.output, status);
+        if (status != YOKE_OK && *job.earlier.text)
+            status = YOKE_FAIL(status, "%s\nthe earlier results are in %s, until a run reaches its end",
+                               yoke_error_message(), job.earlier.text);
         yoke_runtime_end(algebra->runtime);
     }
     comparison_close(&job.comparison);

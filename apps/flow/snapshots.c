@@ -20,7 +20,7 @@ static bool is_stale(const char *name, const void *context)
 {
     const struct flow *flow = context;
     const double step = strtod(name + strcspn(name, "0123456789"), NULL);
-    return strcmp(name, name_of(step).text) == 0 && (flow->clock.steps == 0 || step > flow->clock.steps);
+    return strcmp(name, name_of(step).text) == 0 && step > flow->clock.steps;
 }
 
 static yoke_status prepare_folder(const struct flow *flow)

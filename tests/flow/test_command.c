@@ -154,6 +154,31 @@ static void a_blow_up_names_its_step_and_cell_and_keeps_the_checkpoint(void **st
     assert_int_equal(run_command("cmp sound out/checkpoint.yoke").status, 0);
 }
 
+#define SAVING "interval = 0.25\nsnapshot_steps = 2\n[time]\nend = 1\nstep = 0.125\n"
+#define SPOIL_LID(time) "sed -i 's/velocity = 1 0/velocity = sqrt(" time "-t), 0/' case.ini && "
+
+static void a_new_run_keeps_the_earlier_results_until_it_has_succeeded(void **state)
+{
+    (void)state;
+    write_cavity(SAVING);
+    json_from("rm -rf out whole && " FLOW " && cp -R out whole && echo mine >out/forces.csv");
+    assert_command_fails(SPOIL_LID("0.2") FLOW, YOKE_ERROR_INPUT, "earlier results are in out/earlier-run-1");
+    assert_command_fails(FLOW " --restart", YOKE_ERROR_INPUT, "No such file");
+    write_cavity(SAVING);
+    assert_command_fails(SPOIL_LID("0.6") FLOW, YOKE_ERROR_INPUT, "earlier results are in out/earlier-run-2");
+    assert_int_equal(run_command("diff -r whole out/earlier-run-1").status, 0);
+
+    write_cavity(SAVING);
+    json_from("touch out/earlier-run-1/notes && " FLOW " --restart");
+    assert_string_equal(run_command("find out/earlier-* && cat out/forces.csv").out,
+                        "out/earlier-run-1\nout/earlier-run-1/notes\nmine\n");
+    json_from("rm -r out/earlier-run-1 out/forces.csv && " FLOW);
+    assert_int_equal(run_command("diff -r whole out").status, 0);
+
+    assert_command_fails("chmod a-w out/checkpoint.yoke && " FLOW, YOKE_ERROR_SYSTEM, "read-only");
+    assert_int_equal(run_command("diff -r whole out && rm -rf whole out").status, 0);
+}
+
 /* The fixture is this case after 6 steps, at t = 1. Its velocities follow a header of 400 bytes. */
 static void the_first_version_of_the_checkpoint_is_still_read(void **state)
 {
@@ -238,6 +263,7 @@ int main(void)
         cmocka_unit_test(a_restart_continues_as_if_unbroken),
         cmocka_unit_test(a_signal_leaves_a_checkpoint),
         cmocka_unit_test(a_blow_up_names_its_step_and_cell_and_keeps_the_checkpoint),
+        cmocka_unit_test(a_new_run_keeps_the_earlier_results_until_it_has_succeeded),
         cmocka_unit_test(the_first_version_of_the_checkpoint_is_still_read),
         cmocka_unit_test(a_wrong_checkpoint_is_refused_and_nothing_is_lost),
         cmocka_unit_test(conditions_that_no_flow_can_meet_are_named),
