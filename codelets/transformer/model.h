@@ -57,4 +57,10 @@ struct transformer {
     struct tensor *tensors; /* a copy of each, by id */
 };
 
+/* The parameters that every pass reads: it takes only a few rows of the positions. */
+static inline int64_t transformer_weights(const struct transformer *model)
+{
+    return model->parameters - model->positions.rows * model->width;
+}
+
 #endif

@@ -23,7 +23,7 @@ static bool folding_is_cheaper(const struct pass *pass)
 {
     const struct transformer *model = pass->model;
     if (pass->cores > 1 && pass->samples * pass->frames <= MAX_MEMORY_BOUND_ROWS &&
-        model->parameters - model->positions.rows * model->width > PARAMETERS_BEYOND_CACHE && pass->steps > 1)
+        transformer_weights(model) > PARAMETERS_BEYOND_CACHE && pass->steps > 1)
         return false;
     return model->decoder.depth > 0 &&
            pass->steps * (model->width + (model->heads - 1) * pass->frames) < pass->frames * model->width;

@@ -70,7 +70,7 @@ static yoke_status accept(yoke_model *model, const yoke_array *inputs, const yok
     return YOKE_OK;
 }
 
-static yoke_status run(yoke_model *model, const yoke_array *inputs, const yoke_array *outputs)
+static yoke_status run_here(yoke_model *model, const yoke_array *inputs, const yoke_array *outputs)
 {
     YOKE_TRY(accept(model, inputs, outputs));
     if (model->comm->size > 1 || !tasks_are_needless(&model->tasks))
@@ -81,11 +81,16 @@ static yoke_status run(yoke_model *model, const yoke_array *inputs, const yoke_a
     return report(model);
 }
 
+static yoke_status run(yoke_model *model, const yoke_array *inputs, const yoke_array *outputs)
+{
+    USE_DEFAULT_FLOATING_POINT();
+    return comm_finish(model->comm, run_here(model, inputs, outputs));
+}
+
 yoke_status yoke_model_run(yoke_model *model, const yoke_array *inputs, const yoke_array *outputs)
 {
     YOKE_TRY(model_check_runtime(model));
-    USE_DEFAULT_FLOATING_POINT();
-    return comm_finish(model->comm, run(model, inputs, outputs));
+    return run(model, inputs, outputs);
 }
 
 yoke_status yoke_model_forecast(yoke_model *model, const float *input, int64_t samples, int64_t frames,
@@ -100,9 +105,8 @@ yoke_status yoke_model_forecast(yoke_model *model, const float *input, int64_t s
                            YOKE_FAIL(YOKE_ERROR_INPUT,
                                      "%s does not take just [samples, frames, features]: use yoke_model_run",
                                      model->definition.name));
-    return yoke_model_run(model,
-                          &(yoke_array){{3, {samples, frames, sample->size[1]}}, YOKE_FLOAT32, (void *)input},
-                          &(yoke_array){{3, {samples, steps, sample->size[1]}}, YOKE_FLOAT32, output});
+    return run(model, &(yoke_array){{3, {samples, frames, sample->size[1]}}, YOKE_FLOAT32, (void *)input},
+               &(yoke_array){{3, {samples, steps, sample->size[1]}}, YOKE_FLOAT32, output});
 }
 
 yoke_status yoke_model_start(yoke_model *model, const yoke_array *inputs, const yoke_array *outputs)

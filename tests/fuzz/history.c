@@ -51,13 +51,13 @@ yoke_status read_history(const char *path)
     return status;
 }
 
+static uint64_t add_word(uint64_t sum, uint64_t word)
+{
+    return ((sum << 29 | sum >> 35) + word + 1) * 0xd6e8feb86659fd93;
+}
+
 void mend_history(char *bytes, size_t size)
 {
-    uint64_t sum = 0, word;
-    for (size_t at = 0; at + sizeof word <= size; at += sizeof word) {
-        memcpy(&word, bytes + at, sizeof word);
-        if (at + sizeof word == size)
-            memcpy(bytes + at, &(uint64_t){sum ^ sum >> 32}, sizeof sum);
-        sum = ((sum << 29 | sum >> 35) + word + 1) * 0xd6e8feb86659fd93;
-    }
+    const uint64_t sum = sum_all_but_last_word(bytes, size, add_word);
+    set_last_word(bytes, size, sum ^ sum >> 32);
 }

@@ -32,13 +32,12 @@ yoke_status read_flow_checkpoint(const char *path)
     return status;
 }
 
+static uint64_t add_word(uint64_t sum, uint64_t word)
+{
+    return (sum ^ sum >> 32 ^ word) * 0x9e3779b97f4a7c15;
+}
+
 void mend_flow_checkpoint(char *bytes, size_t size)
 {
-    uint64_t sum = 0, word;
-    for (size_t at = 0; at + sizeof word <= size; at += sizeof word) {
-        memcpy(&word, bytes + at, sizeof word);
-        if (at + sizeof word == size)
-            memcpy(bytes + at, &sum, sizeof sum);
-        sum = (sum ^ sum >> 32 ^ word) * 0x9e3779b97f4a7c15;
-    }
+    set_last_word(bytes, size, sum_all_but_last_word(bytes, size, add_word));
 }

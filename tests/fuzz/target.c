@@ -85,3 +85,19 @@ bool target_run(const struct target *target, const void *bytes, size_t size)
     }
     return is_valid;
 }
+
+uint64_t sum_all_but_last_word(const char *bytes, size_t size, uint64_t (*add)(uint64_t sum, uint64_t word))
+{
+    uint64_t sum = 0, word;
+    for (size_t at = 0; at + sizeof word < size; at += sizeof word) {
+        memcpy(&word, bytes + at, sizeof word);
+        sum = add(sum, word);
+    }
+    return sum;
+}
+
+void set_last_word(char *bytes, size_t size, uint64_t word)
+{
+    if (size > 0 && size % sizeof word == 0)
+        memcpy(bytes + size - sizeof word, &word, sizeof word);
+}

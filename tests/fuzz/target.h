@@ -32,6 +32,11 @@ bool target_run(const struct target *target, const void *bytes, size_t size);
 #define holds(property) ((property) ? (void)0 : property_broken(#property, __FILE__, __LINE__))
 _Noreturn void property_broken(const char *property, const char *file, int line);
 
+/* For formats of 64-bit words that end with a checksum. Bytes that are not whole words are left as they are.
+ */
+uint64_t sum_all_but_last_word(const char *bytes, size_t size, uint64_t (*add)(uint64_t sum, uint64_t word));
+void set_last_word(char *bytes, size_t size, uint64_t word);
+
 /* Of one core. It starts on the first call, and lasts until stop_shared_runtime. */
 yoke_runtime *shared_runtime(void);
 void stop_shared_runtime(void);

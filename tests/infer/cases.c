@@ -130,6 +130,19 @@ static int64_t forecast_floats(const struct test_case *test)
     return test->steps * test->expected.shape.size[2];
 }
 
+yoke_runtime *runtime;
+yoke_model *model;
+
+int stop(void **state)
+{
+    (void)state;
+    yoke_model_destroy(model);
+    yoke_runtime_destroy(runtime);
+    model = NULL;
+    runtime = NULL;
+    return unsetenv("YOKE_CPU_KERNELS");
+}
+
 double sample_error(const struct test_case *test, const float *output, int64_t sample)
 {
     const float *expected = test->expected.data;

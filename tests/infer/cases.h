@@ -27,6 +27,11 @@ const struct test_case *find_case(const char *name);
 yoke_runtime *start_runtime(const char *devices, const char *scheduler, int cores);
 yoke_model *load_model(yoke_runtime *runtime, const char *path, const yoke_model_options *options);
 
+/* For a case to keep its own in, so that the teardown `stop` destroys them even if it fails. */
+extern yoke_runtime *runtime;
+extern yoke_model *model;
+int stop(void **state);
+
 /* In the relative L2 norm. */
 double sample_error(const struct test_case *test, const float *output, int64_t sample);
 void check_output(const struct test_case *test, const float *output, int64_t samples);

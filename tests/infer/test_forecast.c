@@ -8,19 +8,6 @@ struct setting {
     const char *devices, *scheduler;
 };
 
-static yoke_runtime *runtime;
-static yoke_model *model;
-
-static int stop(void **state)
-{
-    (void)state;
-    yoke_model_destroy(model);
-    yoke_runtime_destroy(runtime);
-    model = NULL;
-    runtime = NULL;
-    return unsetenv("YOKE_CPU_KERNELS");
-}
-
 static const struct test_case *load_case(const char *name, const yoke_model_options *options)
 {
     const struct test_case *test = find_case(name);

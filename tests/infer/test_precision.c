@@ -11,19 +11,7 @@ struct setting {
     double bound; /* on the relative error of a call */
 };
 
-static yoke_runtime *runtime;
-static yoke_model *model;
 static float output[1000 * 4 * 5];
-
-static int stop(void **state)
-{
-    (void)state;
-    yoke_model_destroy(model);
-    yoke_runtime_destroy(runtime);
-    model = NULL;
-    runtime = NULL;
-    return unsetenv("YOKE_CPU_KERNELS");
-}
 
 static yoke_precision load(const char *path, yoke_device device, yoke_precision precision)
 {

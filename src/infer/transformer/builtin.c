@@ -21,12 +21,6 @@ struct pass builtin_pass(const struct builtin *builtin, int64_t samples, void *i
                          .output = {output, 0, features}};
 }
 
-int64_t builtin_weights(const struct builtin *builtin)
-{
-    const struct transformer *transformer = &builtin->transformer;
-    return transformer->parameters - transformer->positions.rows * transformer->width;
-}
-
 static int64_t device_scratch_floats(const struct builtin *builtin)
 {
     int64_t floats = INT32_MAX;
@@ -55,7 +49,8 @@ static yoke_status lay_out(void *context, yoke_call_layout *layout)
     const int64_t sample_floats = pass_lay_out(&one_sample, NULL);
     /* A large model wants many samples for each reading of its weights; a small one wants them in cache. */
     const int64_t core_floats =
-        larger(MIN_CORE_SCRATCH_FLOATS, smaller(builtin_weights(builtin), MAX_CORE_SCRATCH_FLOATS));
+        larger(MIN_CORE_SCRATCH_FLOATS,
+               smaller(transformer_weights(&builtin->transformer), MAX_CORE_SCRATCH_FLOATS));
     layout->cpu_max_samples = core_floats / sample_floats;
     layout->device_max_samples = device_scratch_floats(builtin) / sample_floats;
     return YOKE_OK;

@@ -35,8 +35,6 @@ void builtin_close(void *builtin, const yoke_place *place);
 
 /* The pass of one core or device over samples that start at these buffers' start. */
 struct pass builtin_pass(const struct builtin *builtin, int64_t samples, void *input, void *output);
-/* The weights that a pass reads. */
-int64_t builtin_weights(const struct builtin *builtin);
 
 extern const struct teamwork builtin_teamwork;
 

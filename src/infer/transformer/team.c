@@ -128,7 +128,9 @@ static int64_t team_samples(void *context)
     shared.cores = 2;
     if (stage_parts(&shared, &(struct stage){.kind = STAGE_FEED_FORWARD}) == 1)
         return 0;
-    return builtin_weights(builtin) > CACHED_PARAMETERS ? larger(2, ROWS_TO_HIDE_WEIGHTS / shared.frames) : 2;
+    return transformer_weights(&builtin->transformer) > CACHED_PARAMETERS
+               ? larger(2, ROWS_TO_HIDE_WEIGHTS / shared.frames)
+               : 2;
 }
 
 const struct teamwork builtin_teamwork = {team_samples, prepare, submit};
