@@ -34,8 +34,11 @@ static yoke_status read_conditions(const char *path, struct conditions *conditio
     json_auto_t *root = json_load_file(path, JSON_REJECT_DUPLICATES, &error);
     if (!root)
         return YOKE_FAIL(YOKE_ERROR_INPUT, "%s:%d: %s", path, error.line, error.text);
-    if (json_integer_value(json_object_get(root, "version")) != FORMAT_VERSION)
-        return YOKE_FAIL(YOKE_ERROR_INPUT, "%s: its 'version' is not %d, the one that this Yoke reads", path,
+    const json_int_t version = json_integer_value(json_object_get(root, "version"));
+    if (version == 0)
+        return YOKE_FAIL(YOKE_ERROR_INPUT, "%s: it needs \"version\": %d", path, FORMAT_VERSION);
+    if (version != FORMAT_VERSION)
+        return YOKE_FAIL(YOKE_ERROR_INPUT, "%s: has version %lld, and this Yoke reads %d", path, version,
                          FORMAT_VERSION);
     if (json_is_null(json_object_get(root, "conditions")))
         return YOKE_FAIL(YOKE_ERROR_INPUT,

@@ -159,7 +159,7 @@ static void wrong_arrays_and_options_are_named(void **state)
     assert_refused("cp small/train-flux.npy bad/train-temperature.npy &&" TRAIN_ON "bad -o m",
                    "must be [N, 3, H, W]");
     assert_refused("sed -i 's/\"version\": 1/\"version\": 2/' bad/conditions.json &&" TRAIN_ON "bad -o m",
-                   "'version' is not 1");
+                   "has version 2, and this Yoke reads 1");
     assert_refused(BRIEFLY, "-o MODEL");
     assert_refused(BRIEFLY "-o small/test-flux.npy", "is also an input");
     assert_refused(BRIEFLY "-o m --checkpoint ./m", "two outputs");
