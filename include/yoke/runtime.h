@@ -37,8 +37,8 @@ typedef struct yoke_worker {
  * environment variables for a moment: no other thread may use them meanwhile.
  * All ranks create and destroy it together, and fail together. If it initialised MPI, it finalises it. */
 YOKE_API yoke_status yoke_runtime_create(const yoke_runtime_options *options, yoke_runtime **runtime);
-/* Its models can then only be destroyed; destroy all else first. NULL is allowed. Fails on another thread,
- * or if a trace cannot be written. */
+/* Its models, couplers and solvers can then only be destroyed; destroy all else first. NULL is allowed. Fails
+ * on another thread, or if a trace cannot be written. */
 YOKE_API yoke_status yoke_runtime_destroy(yoke_runtime *runtime);
 
 /* The name of the policy that is really running. */

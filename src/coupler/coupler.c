@@ -78,7 +78,7 @@ yoke_status yoke_coupler_create(yoke_runtime *runtime, yoke_model *model, const 
     *created = NULL;
     yoke_coupler *coupler = calloc(1, sizeof *coupler);
     if (coupler)
-        *coupler = (yoke_coupler){.runtime = runtime, .model = model};
+        *coupler = (yoke_coupler){.runtime = runtime_hold(runtime), .model = model};
     const yoke_status status =
         comm_finish(runtime_comm(runtime), coupler ? build(coupler, layout, options) : NO_MEMORY_FOR_COUPLER);
     if (status == YOKE_OK)
@@ -98,6 +98,7 @@ void yoke_coupler_destroy(yoke_coupler *coupler)
     free(coupler->scaling);
     free((void *)coupler->fields);
     free(coupler->rows);
+    runtime_release(coupler->runtime);
     free(coupler);
 }
 
@@ -177,6 +178,7 @@ static yoke_status step(yoke_coupler *coupler, struct field field, double time_s
 {
     struct schedule *schedule = &coupler->schedule;
     *advance = (yoke_advance){.kind = yoke_coupler_peek(coupler)};
+    YOKE_TRY(runtime_check_thread(coupler->runtime));
     if (advance->kind == YOKE_STEP_REGULAR) {
         schedule->calls++;
         schedule->regular_steps--;

@@ -79,6 +79,7 @@ static yoke_status check_path(const char *path)
 
 yoke_status yoke_coupler_save(yoke_coupler *coupler, const char *path)
 {
+    YOKE_TRY(runtime_check_thread(coupler->runtime));
     struct comm *comm = runtime_comm(coupler->runtime);
     struct transfer transfer;
     yoke_output *output = NULL;
@@ -117,6 +118,7 @@ static yoke_status read_states(struct transfer *transfer, const struct input *in
 
 yoke_status yoke_coupler_restore(yoke_coupler *coupler, const char *path)
 {
+    YOKE_TRY(runtime_check_thread(coupler->runtime));
     struct comm *comm = runtime_comm(coupler->runtime);
     struct transfer transfer;
     struct input input = {.descriptor = -1};

@@ -176,6 +176,7 @@ yoke_status state_restore(yoke_coupler *coupler, const char *source, const void 
 
 yoke_status yoke_coupler_restore_state(yoke_coupler *coupler, const void *buffer, int64_t bytes)
 {
+    YOKE_TRY(runtime_check_thread(coupler->runtime));
     return comm_finish(runtime_comm(coupler->runtime),
                        state_restore(coupler, "the coupler's state", buffer, bytes));
 }

@@ -138,7 +138,7 @@ static void leave_runtime(void *context)
 
 static yoke_status set_up(yoke_model *model, yoke_runtime *runtime, const yoke_model_options *options)
 {
-    model->runtime = runtime;
+    model->runtime = model->held_runtime = runtime_hold(runtime);
     model->tenant = (struct runtime_tenant){leave_runtime, .context = model};
     runtime_add_tenant(runtime, &model->tenant);
     model->options = options ? *options : (yoke_model_options){0};
@@ -207,6 +207,7 @@ void yoke_model_destroy(yoke_model *model)
         free(model->copies[port].data);
     }
     free((void *)model->definition.name);
+    runtime_release(model->held_runtime);
     free(model);
 }
 

@@ -8,7 +8,8 @@
 #include <yoke/infer.h>
 
 struct yoke_model {
-    yoke_runtime *runtime; /* NULL once that is destroyed */
+    yoke_runtime *runtime;      /* NULL once that is destroyed */
+    yoke_runtime *held_runtime; /* for Fortran's model, which has a copy of the pointer */
     struct runtime_tenant tenant;
     yoke_model_options options;
     yoke_model_definition definition;

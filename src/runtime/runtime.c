@@ -89,6 +89,7 @@ static yoke_status create(const yoke_runtime_options *options, struct comm *comm
         return YOKE_FAIL(YOKE_ERROR_SYSTEM, "no memory for the runtime");
     *runtime = (yoke_runtime){.attached = starpu_is_initialized(),
                               .caller = pthread_self(),
+                              .holders = 1,
                               .mutex = PTHREAD_MUTEX_INITIALIZER,
                               .all_finished = PTHREAD_COND_INITIALIZER};
     yoke_status status = start_recording(options, comm, &runtime->recording);
@@ -159,6 +160,18 @@ yoke_status yoke_runtime_create(const yoke_runtime_options *options, yoke_runtim
     return status;
 }
 
+yoke_runtime *runtime_hold(yoke_runtime *runtime)
+{
+    runtime->holders++;
+    return runtime;
+}
+
+void runtime_release(yoke_runtime *runtime)
+{
+    if (runtime && --runtime->holders == 0)
+        free(runtime);
+}
+
 void runtime_add_tenant(yoke_runtime *runtime, struct runtime_tenant *tenant)
 {
     LIST_INSERT_HEAD(&runtime->tenants, tenant, link);
@@ -182,7 +195,8 @@ yoke_status yoke_runtime_destroy(yoke_runtime *runtime)
     comm_await_closing(comm);
     const yoke_status status = comm_finish(comm, yoke_recording_finish(runtime->recording));
     comm_close(comm);
-    free(runtime);
+    runtime->is_destroyed = true;
+    runtime_release(runtime);
     return status;
 }
 
@@ -208,6 +222,7 @@ int yoke_runtime_rank(const yoke_runtime *runtime, int *ranks)
 
 yoke_status yoke_runtime_agree(yoke_runtime *runtime, yoke_status status)
 {
+    YOKE_TRY(runtime_check_alive(runtime));
     return comm_finish(&runtime->comm, status);
 }
 

@@ -38,7 +38,7 @@ void runtime_count_background_work(yoke_runtime *runtime, int change);
 /* yoke_runtime_end, but it leaves such work running. */
 void runtime_leave(yoke_runtime *runtime);
 
-/* For work too short to be worth yoke_runtime_begin. */
+/* For work too short to be worth yoke_runtime_begin. It also fails if the runtime has been destroyed. */
 yoke_status runtime_check_thread(const yoke_runtime *runtime);
 bool runtime_is_traced(const yoke_runtime *runtime);
 
@@ -65,7 +65,12 @@ struct runtime_poller {
 void runtime_add_poller(yoke_runtime *runtime, struct runtime_poller *poller);
 void runtime_remove_poller(yoke_runtime *runtime, struct runtime_poller *poller);
 
-/* Something that a program may destroy after its runtime, or never. */
+/* An object that a program may destroy after its runtime holds that runtime's memory, so that calls on it
+ * fail with a message. NULL may be released. */
+yoke_runtime *runtime_hold(yoke_runtime *runtime);
+void runtime_release(yoke_runtime *runtime);
+
+/* Such an object, if it has parts that must go while StarPU runs. */
 struct runtime_tenant {
     void (*evict)(void *context); /* while the runtime still works; it must remove the tenant */
     void *context;

@@ -33,6 +33,8 @@ struct yoke_runtime {
     struct runtime_service *service;
     struct runtime_poller *pollers;
     LIST_HEAD(, runtime_tenant) tenants;
+    atomic_int holders; /* of this memory: the program, and each runtime_hold */
+    bool is_destroyed;
 
     atomic_long unfinished; /* of the tasks from runtime_submit */
     pthread_mutex_t mutex;
@@ -43,6 +45,11 @@ struct yoke_runtime {
     int worker_ids[STARPU_NMAXWORKERS];
     yoke_worker workers[STARPU_NMAXWORKERS];
 };
+
+static inline yoke_status runtime_check_alive(const yoke_runtime *runtime)
+{
+    return runtime->is_destroyed ? YOKE_FAIL(YOKE_ERROR_INPUT, "the runtime has been destroyed") : YOKE_OK;
+}
 
 static inline void thread_state_save(struct thread_state *state)
 {

@@ -5,6 +5,7 @@
 
 yoke_status runtime_check_thread(const yoke_runtime *runtime)
 {
+    YOKE_TRY(runtime_check_alive(runtime));
     if (runtime->attached || pthread_equal(runtime->caller, pthread_self()))
         return YOKE_OK;
     return YOKE_FAIL(YOKE_ERROR_INPUT, "call Yoke from the thread that created its runtime");

@@ -59,6 +59,7 @@ static yoke_status create(yoke_runtime *runtime)
 
 yoke_status engine_enter(yoke_runtime *runtime, struct engine **engine)
 {
+    YOKE_TRY(runtime_check_thread(runtime));
     if (!*runtime_service(runtime))
         YOKE_TRY(comm_finish(runtime_comm(runtime), create(runtime)));
     *engine = (struct engine *)*runtime_service(runtime);

@@ -28,6 +28,7 @@ program cases
     case ("solve"); call solve()
     case ("couple"); call couple()
     case ("checkpoint"); call checkpoint()
+    case ("outlive"); call outlive()
     case default; error stop "no such case"
     end select
     call yoke_model_destroy(model)
@@ -272,6 +273,32 @@ contains
         call refused(yoke_coupler_create(runtime, model, yoke_field_like(u(:, :, 1)), couplers(1)), "is (4, 2)")
         call refused(yoke_coupler_create(runtime, model, yoke_field_like(u, ghosts=2), couplers(1)), "thinner")
         call refused(yoke_coupler_create(runtime, model, fields(1), couplers(1), scale=scale(:1)), "each of 2")
+    end subroutine
+
+    ! A host's modules finalise in an order of their own.
+    subroutine outlive()
+        type(yoke_solver) :: solver
+        type(yoke_coupler) :: coupler
+        type(yoke_advance) :: advance
+        real(real32) :: output(8, 2, 5)
+        real(real64) :: u(2, 2, 2), x(1)
+        integer(int8), allocatable :: state(:)
+        character(*), parameter :: cause = "the runtime has been destroyed"
+        u = 1
+        call ok(yoke_solver_create(runtime, [1, 2], [1], [2.0_real64], solver))
+        call ok(yoke_coupler_create(runtime, model, yoke_field_like(u), coupler, yoke_coupler_options(frames=2)))
+        call ok(yoke_runtime_destroy(runtime))
+        call refused(yoke_model_forecast(model, input, output), cause)
+        call refused(yoke_solver_solve(solver, [4.0_real64], x), cause)
+        call refused(yoke_solver_update(solver, [1, 2], [1], [3.0_real64], .false.), cause)
+        call refused(yoke_coupler_step(coupler, u, dt, advance), cause)
+        call refused(yoke_coupler_save(coupler, "late"), cause)
+        call refused(yoke_coupler_restore(coupler, "late"), cause)
+        call ok(yoke_coupler_save_state(coupler, state))
+        call refused(yoke_coupler_restore_state(coupler, state), cause)
+        call ok(yoke_runtime_create(runtime, devices="cpu", cores=1))
+        call yoke_solver_destroy(solver)
+        call yoke_coupler_destroy(coupler)
     end subroutine
 
     subroutine checkpoint()

@@ -166,6 +166,7 @@ int main(void)
         CASE(solve),
         CASE(couple),
         CASE(checkpoint),
+        CASE(outlive),
         HOST(free_threads_keep_their_cores, "", "type", "early"),
         HOST(later_free_threads_get_their_cores, "", "integer", "late"),
         HOST(bound_threads_keep_their_cores, "OMP_PROC_BIND=true", "integer", "early"),

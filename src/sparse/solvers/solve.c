@@ -290,7 +290,7 @@ static yoke_status solve_arrays(yoke_solver *solver, const double *b, double *x)
 yoke_status yoke_solver_solve(yoke_solver *solver, const double *b, double *x)
 {
     struct engine *engine;
-    YOKE_TRY(engine_enter(solver->engine->runtime, &engine));
+    YOKE_TRY(engine_enter(solver->runtime, &engine));
     return conclude(solver, solve_arrays(solver, b, x));
 }
 
@@ -299,7 +299,7 @@ yoke_status yoke_solver_solve_vectors(yoke_solver *solver, yoke_vector *b, yoke_
     if (!b || !x || b->space != solver->space || x->space != solver->space)
         return YOKE_FAIL(YOKE_ERROR_INPUT, "b and x must be vectors on the row space of the solver's matrix");
     struct engine *engine;
-    YOKE_TRY(engine_enter(solver->engine->runtime, &engine));
+    YOKE_TRY(engine_enter(solver->runtime, &engine));
     const yoke_status status = yoke_vector_copy(b, solver->b);
     return conclude(solver, status == YOKE_OK ? solve(solver, x) : status);
 }

@@ -49,6 +49,25 @@ static yoke_status set_up(yoke_solver *solver, const yoke_csr *csr)
     return vector_create(solver->space, &solver->own_x);
 }
 
+static void leave_runtime(void *context)
+{
+    yoke_solver *solver = context;
+    if (solver->preconditioner)
+        solver->preconditioner->destroy(solver->preconditioner);
+    for (size_t i = 0; i < sizeof solver->vectors / sizeof *solver->vectors; i++)
+        yoke_vector_destroy(solver->vectors[i]);
+    for (int i = 0; i < SOLVER_SCALARS; i++)
+        yoke_scalar_destroy(solver->scalars[i]);
+    yoke_vector_destroy(solver->b);
+    yoke_vector_destroy(solver->r);
+    yoke_vector_destroy(solver->own_x);
+    yoke_vector_destroy(solver->best_x);
+    yoke_matrix_destroy(solver->matrix);
+    csr_free(&solver->host);
+    runtime_remove_tenant(&solver->tenant);
+    *solver = (yoke_solver){solver->runtime, .report = solver->report};
+}
+
 yoke_status yoke_solver_create(yoke_runtime *runtime, const yoke_csr *csr, const yoke_solver_options *options,
                                yoke_solver **created)
 {
@@ -58,7 +77,10 @@ yoke_status yoke_solver_create(yoke_runtime *runtime, const yoke_csr *csr, const
     yoke_solver *solver = calloc(1, sizeof *solver);
     if (!solver)
         return engine_leave(engine, YOKE_FAIL(YOKE_ERROR_SYSTEM, "no memory for a solver"));
+    solver->runtime = runtime_hold(runtime);
     solver->engine = engine;
+    solver->tenant = (struct runtime_tenant){leave_runtime, .context = solver};
+    runtime_add_tenant(runtime, &solver->tenant);
     if (options)
         solver->options = *options;
     const yoke_status status = engine_leave(engine, set_up(solver, csr));
@@ -86,7 +108,7 @@ static yoke_status update(yoke_solver *solver, const yoke_csr *csr, bool keep_pr
 yoke_status yoke_solver_update(yoke_solver *solver, const yoke_csr *csr, bool keep_preconditioner)
 {
     struct engine *engine;
-    YOKE_TRY(engine_enter(solver->engine->runtime, &engine));
+    YOKE_TRY(engine_enter(solver->runtime, &engine));
     return engine_leave(engine, update(solver, csr, keep_preconditioner));
 }
 
@@ -94,21 +116,12 @@ void yoke_solver_destroy(yoke_solver *solver)
 {
     if (!solver)
         return;
-    const bool has_begun = yoke_runtime_begin(solver->engine->runtime) == YOKE_OK;
-    if (solver->preconditioner)
-        solver->preconditioner->destroy(solver->preconditioner);
-    for (size_t i = 0; i < sizeof solver->vectors / sizeof *solver->vectors; i++)
-        yoke_vector_destroy(solver->vectors[i]);
-    for (int i = 0; i < SOLVER_SCALARS; i++)
-        yoke_scalar_destroy(solver->scalars[i]);
-    yoke_vector_destroy(solver->b);
-    yoke_vector_destroy(solver->r);
-    yoke_vector_destroy(solver->own_x);
-    yoke_vector_destroy(solver->best_x);
-    yoke_matrix_destroy(solver->matrix);
-    csr_free(&solver->host);
+    const bool has_begun = solver->engine && yoke_runtime_begin(solver->runtime) == YOKE_OK;
+    if (solver->engine)
+        leave_runtime(solver);
     if (has_begun)
-        yoke_runtime_end(solver->engine->runtime);
+        yoke_runtime_end(solver->runtime);
+    runtime_release(solver->runtime);
     free(solver);
 }
 
@@ -140,9 +153,9 @@ yoke_status yoke_solver_precondition(yoke_solver *solver, yoke_vector *r, yoke_v
         return YOKE_FAIL(YOKE_ERROR_INPUT, "r and z must be two vectors on the space of the solver's matrix");
     if (!solver->preconditioner)
         return YOKE_FAIL(YOKE_ERROR_INPUT, "the preconditioner cannot work on this matrix");
-    YOKE_TRY(yoke_runtime_begin(solver->engine->runtime));
+    YOKE_TRY(yoke_runtime_begin(solver->runtime));
     const yoke_status status = solver->preconditioner->apply(solver->preconditioner, r, z, rz);
-    yoke_runtime_end(solver->engine->runtime);
+    yoke_runtime_end(solver->runtime);
     return status;
 }
 

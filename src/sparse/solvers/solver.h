@@ -36,7 +36,9 @@ yoke_status preconditioner_allocate(size_t bytes, struct preconditioner head, st
 yoke_status inverse_diagonal(yoke_space *space, const double *diagonal, yoke_vector **inverse);
 
 struct yoke_solver {
-    struct engine *engine;
+    yoke_runtime *runtime;
+    struct runtime_tenant tenant;
+    struct engine *engine; /* NULL once the runtime is destroyed */
     yoke_solver_options options;
     yoke_matrix *matrix;
     yoke_space *space;
