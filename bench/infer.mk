@@ -6,4 +6,4 @@ bench_products_CFLAGS = $(AM_CFLAGS)
 bench_products_LDADD = $(transformer_cpu_builds) libyoke-sched.la -ldnnl -lxsmm -lxsmmnoblas
 
 EXTRA_DIST += bench/sparse bench/accuracy.py bench/common.py bench/infer.py bench/requirements.txt bench/run \
-	bench/tbl_transformer.py
+	bench/memory.py bench/tbl_transformer.py
