@@ -11,22 +11,10 @@ void need_data(void)
         skip_because("the public matrices are absent; set YOKE_DATA to their folder");
 }
 
-void need_mpi(void)
-{
-    if (!YOKE_WITH_MPI)
-        skip_because("built without MPI");
-    need_program("mpirun", "no mpirun");
-}
-
 void need_opencl(void)
 {
     if (!YOKE_WITH_OPENCL)
         skip_because("this build has no OpenCL");
-}
-
-void write_text(const char *path, const char *text)
-{
-    write_file(path, text, strlen(text));
 }
 
 void write_grid(const char *path, int side, double wind, bool closed)

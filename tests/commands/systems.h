@@ -11,10 +11,8 @@
 
 /* Links the public data into the scratch folder as data/, or skips the test. */
 void need_data(void);
-void need_mpi(void);
 void need_opencl(void);
 
-void write_text(const char *path, const char *text);
 /* The 7-point operator on a cube. `wind` makes it nonsymmetric; with `closed` walls its rows sum to zero. */
 void write_grid(const char *path, int side, double wind, bool closed);
 /* 1, 2, ..., count */

@@ -6,8 +6,7 @@
 static void the_example_skips_half_of_its_steps(void **state)
 {
     (void)state;
-    if (run_command("test -x \"$YOKE_BUILD_DIR/examples/coupled\"").status != 0)
-        skip_because("this build has no MPI");
+    need_mpi();
     const struct command_result result = run_command("mpirun -n 4 \"$YOKE_BUILD_DIR/examples/coupled\"");
     require(result.status == 0, "%s", result.err);
     assert_contains(result.out, "reached t = 75 by solving 312 of 600 steps", "error is ");

@@ -7,12 +7,6 @@
 
 enum { TIMED_OUT = 124 };
 
-static void need_mpirun(void)
-{
-    if (!YOKE_WITH_MPI || run_command("command -v mpirun").status != 0)
-        skip_because("no MPI");
-}
-
 /* 4 / pi^2 = 0.4053 */
 static void assert_series(struct command_result result, const char *ranks)
 {
@@ -31,14 +25,14 @@ static void the_example_needs_no_mpi_on_one_rank(void **state)
 static void the_example_finds_the_same_series_on_two_ranks(void **state)
 {
     (void)state;
-    need_mpirun();
+    need_mpi();
     assert_series(run_command(ON_ONE_CORE "mpirun -n 2 " EXAMPLE), "Ranks: 2.");
 }
 
 static void a_rank_that_closes_its_runtime_fails_the_others(void **state)
 {
     (void)state;
-    need_mpirun();
+    need_mpi();
     const struct command_result result = run_command(LEAVING " closes");
     assert_contains(result.err, "rank 1 is destroying its runtime");
     assert_int_equal(result.status, YOKE_ERROR_INPUT);
@@ -47,7 +41,7 @@ static void a_rank_that_closes_its_runtime_fails_the_others(void **state)
 static void a_killed_rank_ends_the_job_with_a_message(void **state)
 {
     (void)state;
-    need_mpirun();
+    need_mpi();
     const struct command_result result = run_command(LEAVING " killed 2>&1");
     assert_contains(result.out, "rank 1", "signal 9");
     assert_true(result.status != 0 && result.status != TIMED_OUT);

@@ -19,10 +19,8 @@ static const struct ending twice = {"", "kill $!; kill $!"}, launcher_only = {TW
 /* mpirun may end the ranks before they can say anything, so only the checkpoint counts. */
 static void stop(const struct ending *ending, const char *command, const char *has_begun)
 {
-    if (*ending->launcher && !YOKE_WITH_MPI)
-        skip_because("built without MPI");
     if (*ending->launcher)
-        need_program("mpirun", "no mpirun");
+        need_mpi();
     const struct command_result result =
         run_command("rm -rf out pids; mkdir out; %s" NOTING_PID "%s & "
                     "until %s || ! kill -0 $!; do sleep 0.02; done; %s; wait $!",

@@ -10,11 +10,6 @@
  */
 #define ANSWERS (5 * PROBES + 5)
 
-static void write_text(const char *path, const char *text)
-{
-    write_file(path, text, strlen(text));
-}
-
 /* It uses every operator: tetrahedra, eddies, buoyancy, and each kind of boundary. */
 static void write_busy_case(double end, const char *keys)
 {
@@ -73,13 +68,6 @@ static void assert_answers(const char *command, const double *expected, double t
     answers_of(command, actual);
     for (int i = 0; i < ANSWERS; i++)
         assert_near(actual[i], expected[i], tolerance);
-}
-
-static void need_mpi(void)
-{
-    if (!YOKE_WITH_MPI)
-        skip_because("built without MPI");
-    need_program("mpirun", "no mpirun");
 }
 
 #define TIGHT "[solver]\ntolerance = 1e-11\n"

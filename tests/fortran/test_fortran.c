@@ -26,7 +26,7 @@ static void need_gfortran(void)
         skip_because("the Fortran tests use gfortran's flags");
 }
 
-static void need_mpi(void)
+static void need_mpi_fortran(void)
 {
     need_gfortran();
     if (!*MPI_FORTRAN_COMPILER)
@@ -119,7 +119,7 @@ static void a_temporary_cannot_be_referred_to(void **state)
 static void run_host(void **state)
 {
     const char *const *words = *state;
-    need_mpi();
+    need_mpi_fortran();
     output_of("[ -x host ] || " MPI_FORTRAN_COMPILER " -O1 -fopenmp" FLAGS HERE "checks.f90 " HERE
               "host.f90 -o host" LIBRARIES);
     /* Unbound ranks have several cores, so that a thread which is left on one is seen. */
@@ -133,7 +133,7 @@ static void run_host(void **state)
 static void the_example_skips_steps_on_two_ranks(void **state)
 {
     (void)state;
-    need_mpi();
+    need_mpi_fortran();
     output_of(MPI_FORTRAN_COMPILER FLAGS
               "\"$YOKE_SOURCE_DIR\"/examples/diffusion.f90 -o diffusion" LIBRARIES
               " && yoke model -o cubes.safetensors --width 16 --heads 2 --layers 1");

@@ -63,10 +63,4 @@ static inline void succeeds(const char *command)
         assert_int_equal(refusal.status, YOKE_ERROR_INPUT);               \
     } while (0)
 
-static inline void need_ranks(void)
-{
-    if (!YOKE_WITH_MPI)
-        skip_because("built without MPI");
-}
-
 #endif

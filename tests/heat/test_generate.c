@@ -80,7 +80,7 @@ static void a_seed_fixes_the_data_and_noise_changes_only_the_frames(void **state
 static void ranks_give_the_same_data(void **state)
 {
     (void)state;
-    need_ranks();
+    need_mpi();
 #define VARYING                                                                                         \
     " --pattern bubbles --conductivity 62:0.0378:-0.01 --rows 12 --columns 15 --simulations 3 --pulse " \
     "0.005 "

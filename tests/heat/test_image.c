@@ -5,11 +5,6 @@
 #include <png.h>
 #include <sys/stat.h>
 
-static void write_text(const char *path, const char *text)
-{
-    write_file(path, text, strlen(text));
-}
-
 static void every_kind_of_tiff_gives_its_values(void **state)
 {
     (void)state;

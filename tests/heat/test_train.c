@@ -104,7 +104,7 @@ static void divergence_stops_training_and_keeps_the_last_good_weights(void **sta
 static void all_four_modes_follow_one_rank(void **state)
 {
     (void)state;
-    need_ranks();
+    need_mpi();
     const json_t *report = json_from(BRIEFLY "-o m --epochs 3 --json");
     const double loss = number_in(report, "loss"), error = number_in(report, "relative_error");
     static const char *const modes[] = {"model", "server", "ring", "gradreduce"};
@@ -122,7 +122,7 @@ static void all_four_modes_follow_one_rank(void **state)
 static void ranks_that_differ_end_with_a_message(void **state)
 {
     (void)state;
-    need_ranks();
+    need_mpi();
 #define PAIR(first, second) \
     "mpirun --mca odls_base_sigkill_timeout 0 -n 1 " first " -o m : -n 1 " second " -o m"
     succeeds(GENERATE "unlike --rows 12 --columns 12 --simulations 6 --seed 1");

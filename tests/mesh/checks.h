@@ -10,11 +10,6 @@
 #include <stdio.h>
 #include <string.h>
 
-static inline void write_text(const char *path, const char *text)
-{
-    write_file(path, text, strlen(text));
-}
-
 static inline int link_fixtures(void **state)
 {
     (void)state;

@@ -118,9 +118,7 @@ static void ranks_write_one_file_and_one_report(void **state)
 {
     (void)state;
     need_onnx();
-    if (!YOKE_WITH_MPI)
-        skip_because("built without MPI");
-    need_program("mpirun", "no mpirun");
+    need_mpi();
     const json_t *report = json_from("mpirun -n 3 " TWO "data/two.state-fortran.npy " MATERIAL
                                      "-o flux.npy -o regime.npy --json");
     check_two_outputs();

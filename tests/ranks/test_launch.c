@@ -4,12 +4,6 @@
 #define JOINING "\"$YOKE_BUILD_DIR/tests/ranks/joining_program\""
 #define FAILING "\"$YOKE_BUILD_DIR/tests/ranks/failing_program\""
 
-static void need_mpirun(void)
-{
-    if (!YOKE_WITH_MPI || run_command("command -v mpirun").status != 0)
-        skip_because("no MPI");
-}
-
 static void without_a_launcher_mpi_is_not_started(void **state)
 {
     (void)state;
@@ -22,7 +16,7 @@ static void without_a_launcher_mpi_is_not_started(void **state)
 static void ranks_join_under_any_binding_with_no_calibration_yet(void **state)
 {
     (void)state;
-    need_mpirun();
+    need_mpi();
     const char *const bindings[] = {"none", "socket:overload-allowed", "core:overload-allowed"};
     for (int i = 0; i < 3; i++) {
         const struct command_result result =
@@ -36,7 +30,7 @@ static void ranks_join_under_any_binding_with_no_calibration_yet(void **state)
 static void one_ranks_failure_is_the_jobs_exit_status(void **state)
 {
     (void)state;
-    need_mpirun();
+    need_mpi();
     const struct command_result result = run_command("mpirun -n 2 " JOINING " 1");
     assert_contains(result.out, "rank 1 gave up");
     assert_int_equal(result.status, YOKE_ERROR_NUMERICAL);
@@ -45,7 +39,7 @@ static void one_ranks_failure_is_the_jobs_exit_status(void **state)
 static void five_ranks_leave_a_device_to_the_first_and_still_take_a_fixed_alpha(void **state)
 {
     (void)state;
-    need_mpirun();
+    need_mpi();
     if (!YOKE_WITH_OPENCL)
         skip_because("this build has no OpenCL");
     const struct command_result result =
@@ -68,7 +62,7 @@ static void a_foreign_launcher_is_refused(void **state)
 static void a_case_that_fails_on_one_rank_counts_as_failed(void **state)
 {
     (void)state;
-    need_mpirun();
+    need_mpi();
     assert_int_not_equal(run_command("unset YOKE_TEST_RANKS; " FAILING " >inner.log 2>&1").status, 0);
     const struct command_result result = run_command(
         "echo :test-result: FAIL >inner.trs; \"$YOKE_SOURCE_DIR/tests/support/summary\" . | tail -1; "

@@ -38,6 +38,11 @@ void write_file(const char *path, const void *bytes, size_t size)
     assert_int_equal(fclose(file), 0);
 }
 
+void write_text(const char *path, const char *text)
+{
+    write_file(path, text, strlen(text));
+}
+
 char *read_file(const char *path, size_t *size)
 {
     struct stat facts;

@@ -41,6 +41,12 @@
         skip();                                   \
     } while (0)
 
+#define need_mpi()                                                           \
+    do {                                                                     \
+        if (!YOKE_WITH_MPI || run_command("command -v mpirun").status != 0)  \
+            skip_because(YOKE_WITH_MPI ? "no mpirun" : "built without MPI"); \
+    } while (0)
+
 /* For a case that measures memory, or would take minutes. List its program under twice_run in quickstart. */
 #ifdef __SANITIZE_ADDRESS__
 #define skip_if_sanitised() skip_because("the plain build runs this case")
@@ -53,6 +59,7 @@ void check_near(double actual, double expected, double tolerance, const char *fi
 
 /* Tests run in an empty folder of their own, so relative paths are scratch files. */
 void write_file(const char *path, const void *bytes, size_t size);
+void write_text(const char *path, const char *text);
 /* The whole file and a NUL after it; the caller frees it. `size` may be NULL. */
 char *read_file(const char *path, size_t *size);
 
