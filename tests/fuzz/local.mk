@@ -1,9 +1,9 @@
-# The libraries hide the state file's reader and the merging of traces, so these are compiled again.
+# The libraries hide the readers of state and ONNX files, and the merging of traces, so these are compiled again.
 check_LTLIBRARIES += tests/fuzz/libtargets.la
 tests_fuzz_libtargets_la_SOURCES = tests/fuzz/inputs.c tests/fuzz/restart.c tests/fuzz/stored.c tests/fuzz/target.c \
-	tests/fuzz/target.h tests/fuzz/history.c \
+	tests/fuzz/target.h tests/fuzz/history.c tests/fuzz/onnx.c \
 	apps/heat/model.c apps/shared.c schedulers/settings.c schedulers/state.c src/io/paje.c src/io/paje_merge.c \
-	src/io/text.c
+	src/io/text.c src/io/input.c src/infer/onnx/file.c
 tests_fuzz_libtargets_la_CFLAGS = $(AM_CFLAGS)
 tests_fuzz_libtargets_la_LIBADD = apps/flow/libflow.la apps/flow/libcase.la apps/heat/libheat.la libyoke.la \
 	libyoke-sched.la $(STARPU_LIBS) $(JANSSON_LIBS) -lm

@@ -25,6 +25,7 @@ const struct target targets[] = {
     {"flow-checkpoint", "tests/flow/data/*.yoke", NULL, read_flow_checkpoint, mend_flow_checkpoint},
     {"state", "tests/schedulers/data/*.state", NULL, read_state, mend_state},
     {"history", "tests/coupler/data/*.yoke", NULL, read_history, mend_history},
+    {"onnx", "tests/onnx/data/*.onnx", .read = read_onnx},
     {0}};
 
 void property_broken(const char *property, const char *file, int line)

@@ -45,7 +45,7 @@ void stop_shared_runtime(void);
 
 yoke_status read_npy(const char *path), read_matrix(const char *path), read_table(const char *path),
     read_frames(const char *path), read_gmsh(const char *path), read_paje(const char *path),
-    read_case(const char *path);
+    read_case(const char *path), read_onnx(const char *path);
 
 yoke_status read_safetensors(const char *path), read_flow_checkpoint(const char *path),
     read_state(const char *path), read_history(const char *path);
