@@ -192,6 +192,38 @@ static void one_sample_keeps_every_core_busy(void **state)
     yoke_runtime_destroy(runtime);
 }
 
+static void a_model_a_coupler_and_a_solver_may_outlive_it(void **state)
+{
+    (void)state;
+    const yoke_model_sizes sizes = {.features = 8,
+                                    .width = 4,
+                                    .heads = 2,
+                                    .encoder_layers = 1,
+                                    .encoder_hidden = 4,
+                                    .encoder_only = true};
+    assert_ok(yoke_model_write_seeded("cubes.safetensors", &sizes, 1));
+    yoke_runtime *runtime = start_runtime("cpu", NULL, 1);
+    yoke_model *model = load_model(runtime, "cubes.safetensors", NULL);
+    yoke_coupler *coupler;
+    assert_ok(yoke_coupler_create(runtime, model, &(yoke_field_layout){.size = {2, 2, 2}}, NULL, &coupler));
+    const yoke_csr two = {1, 1, (int32_t[]){0, 1}, (int32_t[]){0}, .values = (double[]){2}};
+    yoke_solver *solver;
+    double x;
+    assert_ok(yoke_solver_create(runtime, &two, NULL, &solver));
+    assert_ok(yoke_solver_solve(solver, &(double){4}, &x));
+    assert_ok(yoke_runtime_destroy(runtime));
+
+    float field[8] = {0};
+    yoke_advance advance;
+    assert_fails(yoke_model_forecast(model, field, 1, 1, 1, field), YOKE_ERROR_INPUT, "lost its runtime");
+    yoke_model_destroy(model);
+    assert_fails(yoke_coupler_step(coupler, field, 1, &advance), YOKE_ERROR_INPUT, "has been destroyed");
+    yoke_coupler_destroy(coupler);
+    assert_fails(yoke_solver_solve(solver, &(double){4}, &x), YOKE_ERROR_INPUT, "has been destroyed");
+    assert_int_equal(yoke_solver_get_report(solver)->reason, YOKE_CONVERGED);
+    yoke_solver_destroy(solver);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -201,6 +233,7 @@ int main(void)
         cmocka_unit_test(workers_stay_inside_the_affinity_mask),
         cmocka_unit_test(the_caller_is_the_worker_that_runs_the_programs_own_tasks),
         cmocka_unit_test(another_thread_or_a_second_runtime_is_refused),
+        cmocka_unit_test(a_model_a_coupler_and_a_solver_may_outlive_it),
         cmocka_unit_test(one_sample_keeps_every_core_busy),
         cmocka_unit_test(it_attaches_to_the_programs_starpu_and_leaves_it_running),
     };
