@@ -1,6 +1,7 @@
 /* Host memory for kernels: aligned to a cache line, and on huge pages when it is large. */
 #include "host_memory.h"
 
+#include <stdint.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -17,6 +18,15 @@ yoke_status host_allocate(size_t bytes, void **memory)
     if (huge_bytes)
         madvise(*memory, huge_bytes, MADV_HUGEPAGE);
     return YOKE_OK;
+}
+
+void host_discard(void *start, void *end)
+{
+    /* Whole huge pages only, as splitting one costs more than it saves. */
+    char *first = (char *)start + -(uintptr_t)start % HUGE_PAGE_BYTES;
+    char *last = (char *)end - (uintptr_t)end % HUGE_PAGE_BYTES;
+    if (first < last)
+        madvise(first, last - first, MADV_DONTNEED);
 }
 
 void host_release(void *memory)

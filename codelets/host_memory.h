@@ -7,6 +7,8 @@
 #include <stddef.h>
 
 yoke_status host_allocate(size_t bytes, void **memory);
+/* Gives the system back the pages that lie between `start` and `end`, whose contents are lost. */
+void host_discard(void *start, void *end);
 /* NULL is allowed. */
 void host_release(void *memory);
 

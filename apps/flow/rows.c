@@ -5,6 +5,9 @@
 #define NEGLIGIBLE 1e-9
 /* How far back a row is searched for its column. Yoke adds up the repeats of longer rows. */
 #define MERGED_ENTRIES 64
+/* The cores make a wave of parts, whose buffers stay in cache and serve the next wave too. */
+#define PART_ROWS 1024
+#define WAVE_PARTS 64
 
 static bool resize(struct rows *rows, void *pointer, int64_t count, size_t size)
 {
@@ -16,6 +19,26 @@ static bool resize(struct rows *rows, void *pointer, int64_t count, size_t size)
     return !rows->failed;
 }
 
+static bool reserve_entries(struct rows *rows, int64_t count)
+{
+    if (count <= rows->entry_room)
+        return true;
+    const int64_t room = count * 3 / 2 + rows->row_room;
+    if (!resize(rows, (void *)&rows->columns, room, sizeof *rows->columns) ||
+        !resize(rows, (void *)&rows->values, room, sizeof *rows->values))
+        return false;
+    rows->entry_room = room;
+    return true;
+}
+
+static void rows_append(struct rows *rows, int64_t column, double weight)
+{
+    if (!reserve_entries(rows, rows->entries + 1L))
+        return;
+    rows->columns[rows->entries] = (int32_t)column;
+    rows->values[rows->entries++] = weight;
+}
+
 void rows_add(struct rows *rows, int64_t column, double weight)
 {
     const int32_t first = rows->starts[rows->count];
@@ -24,15 +47,7 @@ void rows_add(struct rows *rows, int64_t column, double weight)
             rows->values[k] += weight;
             return;
         }
-    if (rows->entries == rows->entry_room) {
-        const int64_t room = rows->entry_room * 3 / 2 + rows->row_room + 4096;
-        if (!resize(rows, (void *)&rows->columns, room, sizeof *rows->columns) ||
-            !resize(rows, (void *)&rows->values, room, sizeof *rows->values))
-            return;
-        rows->entry_room = room;
-    }
-    rows->columns[rows->entries] = (int32_t)column;
-    rows->values[rows->entries++] = weight;
+    rows_append(rows, column, weight);
 }
 
 void rows_add_known(struct rows *rows, int64_t face, double weight)
@@ -58,14 +73,66 @@ static void end_row(struct rows *rows, double size)
     rows->starts[++rows->count] = rows->entries = kept;
 }
 
-yoke_status rows_make(struct algebra *algebra, int64_t count, row_maker *maker, const void *context,
-                      struct rows *rows)
+static void rows_open(struct rows *rows, int64_t count)
 {
     *rows = (struct rows){.row_room = count};
     if (resize(rows, (void *)&rows->starts, count + 1, sizeof *rows->starts))
         rows->starts[0] = 0;
-    while (!rows->failed && rows->count < count)
-        end_row(rows, maker(context, rows->count, rows));
+}
+
+struct wave {
+    row_maker *maker;
+    const void *context;
+    struct rows *whole;
+    struct rows parts[WAVE_PARTS];
+};
+
+static yoke_status make_part(void *context, int64_t index)
+{
+    struct wave *wave = context;
+    struct rows part = wave->parts[index]; /* local, since neighbouring parts share cache lines */
+    if (!part.starts)
+        rows_open(&part, PART_ROWS);
+    part.count = part.entries = part.known_count = 0;
+    for (int64_t row = wave->whole->count + index * PART_ROWS;
+         !part.failed && part.count < PART_ROWS && row < wave->whole->row_room; row++)
+        end_row(&part, wave->maker(wave->context, row, &part));
+    wave->parts[index] = part;
+    return YOKE_OK;
+}
+
+static void append_part(struct rows *rows, const struct rows *part)
+{
+    rows->failed |= part->failed;
+    if (rows->failed || !reserve_entries(rows, 1L + rows->entries + part->entries))
+        return;
+    if (part->entries > 0) {
+        memcpy(rows->columns + rows->entries, part->columns, part->entries * sizeof *part->columns);
+        memcpy(rows->values + rows->entries, part->values, part->entries * sizeof *part->values);
+    }
+    for (int32_t row = 0, k = 0; row < part->count; row++) {
+        for (; k < part->known_count && part->known[k].row == row; k++)
+            rows_add_known(rows, part->known[k].face, part->known[k].weight);
+        rows->starts[++rows->count] = rows->entries + part->starts[row + 1];
+    }
+    rows->entries += part->entries;
+}
+
+yoke_status rows_make(struct algebra *algebra, int64_t count, row_maker *maker, const void *context,
+                      struct rows *rows)
+{
+    rows_open(rows, count);
+    struct wave wave = {maker, context, .whole = rows};
+    while (!rows->failed && rows->count < count) {
+        const int64_t left = (count - rows->count + PART_ROWS - 1) / PART_ROWS;
+        const int parts = left < WAVE_PARTS ? (int)left : WAVE_PARTS;
+        rows->failed =
+            yoke_runtime_parallel(algebra->runtime, "make_rows", parts, make_part, &wave) != YOKE_OK;
+        for (int i = 0; i < parts; i++)
+            append_part(rows, &wave.parts[i]);
+    }
+    for (int i = 0; i < WAVE_PARTS; i++)
+        rows_free(&wave.parts[i]);
     return yoke_runtime_agree(
         algebra->runtime,
         rows->failed ? YOKE_FAIL(YOKE_ERROR_SYSTEM, "rank 0 has no memory to build the mesh's operators")

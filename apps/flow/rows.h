@@ -24,7 +24,8 @@ void rows_add(struct rows *rows, int64_t column, double weight);
 /* A term in the value that a boundary face is given. */
 void rows_add_known(struct rows *rows, int64_t face, double weight);
 
-/* Adds a row's terms, and returns their natural size: those that are mere rounding beside it are dropped. */
+/* Adds a row's terms, and returns their natural size: those that are mere rounding beside it are dropped.
+ * Several cores call it at once, each with `rows` of its own, whose current row starts at starts[count]. */
 typedef double row_maker(const void *context, int64_t row, struct rows *rows);
 #define KEEP_ZEROS (-1.0)
 

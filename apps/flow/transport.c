@@ -42,9 +42,9 @@ static double skew_row(const void *context, int64_t face, struct rows *rows)
     const double volume =
         fmax(mesh->cell_volume[mesh->face_owner[face]], mesh->cell_volume[mesh->face_neighbour[face]]);
     double size = 0;
-    for (int32_t k = rows->starts[face]; k < rows->entries; k++)
+    for (int32_t k = rows->starts[rows->count]; k < rows->entries; k++)
         size += fabs(rows->values[k]) * sqrt(fmax(1, volume / mesh->cell_volume[rows->columns[k]]));
-    for (int32_t k = rows->starts[face]; size > MAX_CORRECTION && k < rows->entries; k++)
+    for (int32_t k = rows->starts[rows->count]; size > MAX_CORRECTION && k < rows->entries; k++)
         rows->values[k] *= MAX_CORRECTION / size;
     return 1;
 }

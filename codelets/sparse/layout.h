@@ -6,18 +6,22 @@
  * whole strip, so sums do not depend on how many blocks there are. */
 #define STRIP_ROWS 256
 
-/* Sliced ELLPACK: `height` rows, padded to one length and stored column by column. */
+/* Sliced ELLPACK: `height` rows, padded to one length and stored column by column. Slices with the same
+ * offsets, or the same values, share one copy of them. */
 struct slice {
     int first_value;
     int first_index; /* in 16-bit units */
     int base;        /* of 16-bit column offsets; or WIDE_SLICE, for whole 32-bit columns */
+    int entries;     /* a multiple of the height, plus BANDED_SLICE if it is one */
 };
 #define WIDE_SLICE (-1)
+/* Each row's offsets are those of the row before, plus one. */
+#define BANDED_SLICE 1
 /* A core takes eight rows at once, and a GPU a warp's worth. A block may move to any device in use. */
 #define CORE_HEIGHT 8
 #define ACCELERATOR_HEIGHT 32
 
-/* A block's structure starts with its slices, or for CSR its row starts, and one more to end them.
+/* A block's structure starts with its slices, or for CSR its row starts and one more to end them.
  * Columns from `own_columns` on are in the halo. */
 struct block_layout {
     long height; /* 1: CSR */

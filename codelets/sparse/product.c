@@ -12,6 +12,8 @@
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "four column offsets are read as one word");
 
 typedef double pair __attribute__((vector_size(16)));
+typedef double quad __attribute__((vector_size(32), aligned(8), may_alias));
+typedef float float_quad __attribute__((vector_size(16), aligned(4), may_alias));
 
 INLINE double value_at(const void *values, int64_t k, bool single)
 {
@@ -49,6 +51,24 @@ INLINE void add_narrow(pair sums[4], const char *values, const uint16_t *offsets
     }
 }
 
+/* Eight rows of a banded slice read runs of x. */
+INLINE void multiply_bands(const char *values, const char *end, const uint16_t *offsets, const double *x,
+                           int64_t height, bool single, double scale, double *restrict products)
+{
+    quad sums[2] = {{0}, {0}};
+    for (; values < end; values += height * (single ? sizeof(float) : sizeof(double)), offsets += height) {
+        __builtin_prefetch(values + AHEAD_BYTES);
+        UNROLLED
+        for (int i = 0; i < 2; i++)
+            sums[i] += (single ? __builtin_convertvector(((const float_quad *)values)[i], quad)
+                               : ((const quad *)values)[i]) *
+                       ((const quad *)(x + *offsets))[i];
+    }
+    UNROLLED
+    for (int i = 0; i < 2; i++)
+        ((quad *)products)[i] = sums[i] * (single ? scale : 1);
+}
+
 INLINE void add_wide(pair sums[4], const char *values, const int *columns,
                      const struct block_product *product, bool single)
 {
@@ -67,7 +87,12 @@ INLINE void multiply_slices(const struct block_product *product, int64_t first, 
     for (const double *last = products + rows; products < last; slice++)
         for (int64_t lane = 0; lane < height; lane += 8, products += 8) {
             const char *values = (const char *)product->values + (slice->first_value + lane) * size;
-            const char *end = (const char *)product->values + slice[1].first_value * size;
+            const char *end = values + (slice->entries & ~BANDED_SLICE) * size;
+            if (slice->entries & BANDED_SLICE) {
+                multiply_bands(values, end, indices + slice->first_index + lane, product->x + slice->base,
+                               height, single, product->layout.value_scale, products);
+                continue;
+            }
             pair sums[4] = {{0}, {0}, {0}, {0}};
             if (__builtin_expect(slice->base != WIDE_SLICE, 1)) {
                 const uint16_t *offsets = indices + slice->first_index + lane;

@@ -65,7 +65,7 @@ DEVICE_FUNCTION double row_product(GLOBAL const char *structure, GLOBAL const VA
         return sum_entries(values, indices, WIDE_SLICE, x, starts[row], starts[row + 1], 1);
     }
     GLOBAL const struct slice *slice = (GLOBAL const struct slice *)structure + row / ACCELERATOR_HEIGHT;
-    const int count = slice[1].first_value - slice->first_value, lane = row % ACCELERATOR_HEIGHT;
+    const int count = slice->entries & ~BANDED_SLICE, lane = row % ACCELERATOR_HEIGHT;
     values += slice->first_value;
     indices += slice->first_index;
     if (slice->base == WIDE_SLICE) /* apart, so that each case is compiled without the other */

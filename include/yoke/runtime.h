@@ -8,6 +8,7 @@
 #include <yoke/status.h>
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -63,6 +64,12 @@ YOKE_API void yoke_runtime_end(yoke_runtime *runtime);
 YOKE_API yoke_status yoke_wait(yoke_runtime *runtime);
 /* Takes one turn as a worker, and says whether no task is left. */
 YOKE_API yoke_status yoke_test(yoke_runtime *runtime, bool *done);
+
+/* Calls `run` for each part from 0 to parts - 1 on this rank's cores, in any order, and returns
+ * the first failure. `run` must not use the runtime. Traces show the tasks as `name`, a literal. */
+typedef yoke_status yoke_part_function(void *context, int64_t part);
+YOKE_API yoke_status yoke_runtime_parallel(yoke_runtime *runtime, const char *name, int64_t parts,
+                                           yoke_part_function *run, void *context);
 
 /* "cpu", "cuda" or "opencl". */
 YOKE_API const char *yoke_device_name(yoke_device device);

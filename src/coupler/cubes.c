@@ -57,7 +57,7 @@ static yoke_status run_part(void *context, int64_t part)
 
 static yoke_status run_pass(const char *name, struct pass *pass)
 {
-    return runtime_parallel(pass->coupler->runtime, name, pass->coupler->parts, run_part, pass);
+    return yoke_runtime_parallel(pass->coupler->runtime, name, pass->coupler->parts, run_part, pass);
 }
 
 static struct scaling scaling_of(const yoke_coupler *coupler, int component)

@@ -53,7 +53,7 @@ static yoke_status convert(yoke_model *model, int port, bool on_all_cores)
                                 ? (struct conversion){wanted->name, count, array->type, array->data, copy}
                                 : (struct conversion){wanted->name, count, wanted->type, copy, array->data};
     if (on_all_cores)
-        return runtime_parallel(model->runtime, "convert", parts, convert_part, &job);
+        return yoke_runtime_parallel(model->runtime, "convert", parts, convert_part, &job);
     for (int64_t part = 0; part < parts; part++)
         YOKE_TRY(convert_part(&job, part));
     return YOKE_OK;

@@ -5,7 +5,7 @@
 #include "codelets/floating_point.h"
 
 struct job {
-    parallel_part *run;
+    yoke_part_function *run;
     void *context;
     int64_t parts;
     atomic_llong next_part;
@@ -23,8 +23,8 @@ static void run_parts(void *buffers[], void *argument)
 
 static struct starpu_codelet parts_codelet = {.name = "set_up", .color = 0x9e9e9e, .cpu_funcs = {run_parts}};
 
-yoke_status runtime_parallel(yoke_runtime *runtime, const char *name, int64_t parts, parallel_part *run,
-                             void *context)
+yoke_status yoke_runtime_parallel(yoke_runtime *runtime, const char *name, int64_t parts,
+                                  yoke_part_function *run, void *context)
 {
     struct job job = {.run = run, .context = context, .parts = parts};
     const int64_t cores = runtime_where(runtime) & STARPU_CPU ? starpu_cpu_worker_get_count() : 1;
@@ -32,6 +32,7 @@ yoke_status runtime_parallel(yoke_runtime *runtime, const char *name, int64_t pa
         run_parts(NULL, &job);
         return failure_report(&job.failure);
     }
+    YOKE_TRY(yoke_runtime_begin(runtime));
     for (int64_t i = 0; i < cores && i < parts; i++) {
         struct starpu_task *task = starpu_task_create();
         task->cl = &parts_codelet;
@@ -40,5 +41,6 @@ yoke_status runtime_parallel(yoke_runtime *runtime, const char *name, int64_t pa
         failure_record(&job.failure, runtime_submit(runtime, task));
     }
     runtime_await(runtime);
+    yoke_runtime_end(runtime);
     return failure_report(&job.failure);
 }

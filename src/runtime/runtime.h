@@ -86,9 +86,4 @@ void runtime_poll_from_task(yoke_runtime *runtime);
 /* One turn of the pollers, the service and the caller's worker; returns whether the service has work left. */
 bool runtime_take_turn(yoke_runtime *runtime);
 
-/* Runs part 0 .. parts - 1 of a job on all cores, waits, and returns the first failure. */
-typedef yoke_status parallel_part(void *context, int64_t part);
-yoke_status runtime_parallel(yoke_runtime *runtime, const char *name, int64_t parts, parallel_part *run,
-                             void *context);
-
 #endif

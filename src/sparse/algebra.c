@@ -123,17 +123,15 @@ static yoke_status multiply_row(const void *context, int64_t row, struct builder
         fetch_ahead(factors, k);
         terms += row_of_b(factors, a->columns[k]).count;
     }
-    YOKE_TRY(builder_reserve(shared, end - first == 1 ? terms : smaller(terms, factors->max_entries)));
+    YOKE_TRY(builder_reserve(shared, smaller(terms, factors->max_entries)));
     struct builder builder = *shared; /* a copy can stay in registers */
     for (int64_t k = first; k < end; k++) {
         const struct row b = row_of_b(factors, a->columns[k]);
         const double scale = a->values[k];
         for (int64_t j = 0; j < b.count; j++)
-            if (end - first == 1)
-                builder_append(&builder, b.columns[j], scale * b.values[j]);
-            else
-                builder_add(&builder, b.columns[j], scale * b.values[j]);
+            builder_add(&builder, b.columns[j], scale * b.values[j]);
     }
+    builder_collect(&builder);
     shared->count = builder.count;
     if (factors->sorted)
         builder_sort_row(shared);

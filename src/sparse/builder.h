@@ -9,11 +9,10 @@ struct builder {
     int32_t *columns;
     double *values;
     int32_t count, capacity, row_start;
-    /* A hash table from columns to places. Places before `row_start` count as empty, so it is never cleared.
-     */
-    int32_t *places;
-    int place_bits;
-    void *scratch; /* for the row function, which allocates it with ALLOCATE */
+    /* A hash table in which the current row's terms add up. Between rows it is empty: -1 and 0. */
+    int32_t *keys;
+    double *sums;
+    int slot_bits;
 };
 
 typedef yoke_status row_function(const void *context, int64_t row, struct builder *builder);
@@ -27,8 +26,7 @@ void builder_sort_row(struct builder *builder);
 /* Call it once a row, before adding up to so many distinct entries. */
 static inline yoke_status builder_reserve(struct builder *builder, int64_t entries)
 {
-    const bool fits =
-        builder->count + entries < builder->capacity && 2 * entries <= 1L << builder->place_bits;
+    const bool fits = builder->count + entries < builder->capacity && 2 * entries <= 1L << builder->slot_bits;
     return fits ? YOKE_OK : builder_grow(builder, entries);
 }
 
@@ -39,25 +37,32 @@ static inline void builder_append(struct builder *builder, int32_t column, doubl
     builder->values[builder->count++] = value;
 }
 
-/* Whether a column is new cannot be predicted, so nothing branches on it: the next free place stands ready.
- */
+/* Until builder_collect, `columns` lists the row's slots. Whether a column is new cannot be predicted, so
+ * nothing branches on it. */
 static inline void builder_add(struct builder *builder, int32_t column, double value)
 {
-    const uint32_t mask = (1U << builder->place_bits) - 1;
-    const int32_t next = builder->count;
-    builder->columns[next] = column;
-    builder->values[next] = 0;
-    uint32_t slot = (uint32_t)column * 0x9e3779b1U >> (32 - builder->place_bits);
-    int32_t place;
-    for (;; slot = (slot + 1) & mask) {
-        const int32_t known = builder->places[slot], is_empty = (known - builder->row_start) >> 31;
-        place = (next & is_empty) | (known & ~is_empty);
-        if (__builtin_expect(builder->columns[place] == column, 1))
-            break;
+    uint32_t slot = (uint32_t)column * 0x9e3779b1U >> (32 - builder->slot_bits);
+    int32_t key = builder->keys[slot];
+    while (__builtin_expect((key ^ column) > 0, 0)) {
+        slot = (slot + 1) & ((1U << builder->slot_bits) - 1);
+        key = builder->keys[slot];
     }
-    builder->places[slot] = place;
-    builder->values[place] += value;
-    builder->count = next + (place == next);
+    builder->keys[slot] = column;
+    builder->sums[slot] += value;
+    builder->columns[builder->count] = (int32_t)slot;
+    builder->count += key < 0;
+}
+
+/* Ends a row that was made by builder_add. */
+static inline void builder_collect(struct builder *builder)
+{
+    for (int32_t k = builder->row_start; k < builder->count; k++) {
+        const int32_t slot = builder->columns[k];
+        builder->columns[k] = builder->keys[slot];
+        builder->values[k] = builder->sums[slot];
+        builder->keys[slot] = -1;
+        builder->sums[slot] = 0;
+    }
 }
 
 #endif

@@ -51,7 +51,7 @@ yoke_status csr_diagonal(const struct csr *csr, double **diagonal);
 /* Row i has a 1 in the global column indices[i], or is empty if that is below 0. */
 yoke_status csr_selection(struct csr *csr, struct engine *engine, const int64_t *row_ranges,
                           const int64_t *column_ranges, const int64_t *indices);
-/* Entries of the result are distinct if B's are; with `sorted`, they are also in order of local column. */
+/* Entries of the result are distinct; with `sorted`, they are also in order of local column. */
 yoke_status csr_multiply(const struct csr *a, const struct csr *b, bool sorted, struct csr *product);
 yoke_status csr_transpose(const struct csr *a, struct csr *transpose);
 

@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+#define PART_ROWS 32768
+
 static int64_t index_at(const yoke_csr *given, const void *indices, int64_t place)
 {
     return (given->wide_indices ? ((const int64_t *)indices)[place] : ((const int32_t *)indices)[place]) -
@@ -44,14 +46,43 @@ static yoke_status even_ranges(const struct comm *comm, int64_t count, int64_t *
     return YOKE_OK;
 }
 
-/* Leaves the columns that other ranks own in `foreign`, if that is not NULL, and counts them. */
-static yoke_status read_entries(const yoke_csr *given, struct csr *csr, int64_t *foreign,
-                                int64_t *foreign_count)
+struct reading {
+    const yoke_csr *given;
+    struct csr *csr;
+    atomic_llong foreign_count;
+    atomic_bool has_fault;
+};
+
+/* Marks the columns that other ranks own with -1. */
+static yoke_status read_part(void *context, int64_t part)
+{
+    struct reading *reading = context;
+    const yoke_csr given = *reading->given;
+    const struct csr *csr = reading->csr;
+    const struct range own = own_range(csr->engine->comm, csr->column_ranges);
+    const uint64_t columns = csr->column_ranges[csr->engine->comm->size];
+    const int64_t first_row = part * PART_ROWS, end_row = smaller(csr->rows, first_row + PART_ROWS);
+    for (int64_t row = first_row; row < end_row; row++)
+        csr->starts[row + 1] = index_at(&given, given.row_starts, row + 1);
+    int64_t foreign = 0, faults = 0;
+    for (int64_t k = index_at(&given, given.row_starts, first_row), end = csr->starts[end_row]; k < end;
+         k++) {
+        const uint64_t column = index_at(&given, given.column_indices, k);
+        const bool is_own = column - own.first < (uint64_t)own.count;
+        csr->columns[k] = is_own ? (int32_t)(column - own.first) : -1;
+        foreign += !is_own;
+        faults += column >= columns || !isfinite(given.values[k]);
+    }
+    reading->foreign_count += foreign;
+    if (faults > 0)
+        reading->has_fault = true;
+    return YOKE_OK;
+}
+
+static yoke_status name_first_fault(const yoke_csr *given, const struct csr *csr)
 {
     const struct comm *comm = csr->engine->comm;
-    const struct range own = own_range(comm, csr->column_ranges);
     const int64_t columns = csr->column_ranges[comm->size], base = given->one_based;
-    int64_t count = 0;
     for (int64_t row = 0; row < csr->rows; row++)
         for (int64_t k = csr->starts[row]; k < csr->starts[row + 1]; k++) {
             const int64_t column = index_at(given, given->column_indices, k);
@@ -63,32 +94,30 @@ static yoke_status read_entries(const yoke_csr *given, struct csr *csr, int64_t 
             if (!isfinite(given->values[k]))
                 return YOKE_FAIL(YOKE_ERROR_INPUT, "row %" PRId64 ", column %" PRId64 ": the value is %g",
                                  named_row, column + base, given->values[k]);
-            const bool is_own = column >= own.first && column < own.first + own.count;
-            csr->columns[k] = is_own ? column - own.first : -1;
-            if (!is_own && foreign)
-                foreign[count] = column;
-            count += !is_own;
         }
-    *foreign_count = count;
     return YOKE_OK;
 }
 
 static yoke_status import_entries(const yoke_csr *given, struct csr *csr)
 {
-    for (int64_t row = 1; row <= csr->rows; row++)
-        csr->starts[row] = index_at(given, given->row_starts, row);
     csr->values = (double *)given->values;
     csr->borrows_values = true;
-    YOKE_TRY(ALLOCATE(csr->columns, csr_entries(csr)));
-    int64_t count;
-    YOKE_TRY(read_entries(given, csr, NULL, &count));
+    YOKE_TRY(ALLOCATE(csr->columns, csr->rows > 0 ? index_at(given, given->row_starts, csr->rows) : 0));
+    struct reading reading = {given, .csr = csr};
+    YOKE_TRY(yoke_runtime_parallel(csr->engine->runtime, "import", divide_up(csr->rows, PART_ROWS), read_part,
+                                   &reading));
+    if (reading.has_fault)
+        YOKE_TRY(name_first_fault(given, csr));
+    const int64_t count = reading.foreign_count;
     if (count == 0)
         return YOKE_OK;
     SCOPED int64_t *foreign = NULL;
     SCOPED int32_t *local = NULL;
     YOKE_TRY(ALLOCATE(foreign, count));
     YOKE_TRY(ALLOCATE(local, count));
-    YOKE_TRY(read_entries(given, csr, foreign, &count));
+    for (int64_t k = 0, next = 0; next < count; k++)
+        if (csr->columns[k] < 0)
+            foreign[next++] = index_at(given, given->column_indices, k);
     YOKE_TRY(csr_localise(csr, foreign, count, local));
     for (int64_t k = 0, next = 0; next < count; k++)
         if (csr->columns[k] < 0)

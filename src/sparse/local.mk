@@ -5,7 +5,8 @@ noinst_LTLIBRARIES += libsparse.la
 libyoke_la_LIBADD += libsparse.la
 libsparse_la_CFLAGS = $(VECTOR_CFLAGS) -ftree-vectorize -Wno-psabi
 libsparse_la_SOURCES = src/sparse/algebra.c src/sparse/apply.c src/sparse/batch.c src/sparse/builder.c \
-	src/sparse/builder.h src/sparse/csr.c src/sparse/csr.h src/sparse/engine.c src/sparse/engine.h \
+	src/sparse/builder.h src/sparse/copies.h src/sparse/csr.c src/sparse/csr.h src/sparse/engine.c \
+	src/sparse/engine.h \
 	src/sparse/gather.c src/sparse/gather.h src/sparse/import.c src/sparse/layout.c src/sparse/matrix.c \
 	src/sparse/matrix.h src/sparse/numbering.c src/sparse/numbering.h src/sparse/operations.c \
 	src/sparse/ordering.c src/sparse/partition.c src/sparse/solvers/aggregation.c \

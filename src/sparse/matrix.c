@@ -208,17 +208,22 @@ static yoke_status import_on_same_spaces(const yoke_matrix *matrix, const yoke_c
     return matrix_import(matrix->row_space->engine, given, &options, host, twin);
 }
 
+static void swap_matrices(yoke_matrix *a, yoke_matrix *b)
+{
+    yoke_matrix kept;
+    memcpy(&kept, a, sizeof kept);
+    memcpy(a, b, sizeof kept);
+    memcpy(b, &kept, sizeof kept);
+}
+
 yoke_status matrix_reimport(yoke_matrix *matrix, const yoke_csr *given, struct csr *host)
 {
     if (matrix->entry_space)
         return YOKE_FAIL(YOKE_ERROR_INPUT, "this matrix's values are a vector: set that instead");
-    yoke_matrix *other = NULL, swapped;
+    yoke_matrix *other = NULL;
     const yoke_status status = import_on_same_spaces(matrix, given, host, &other);
-    if (status == YOKE_OK) {
-        memcpy(&swapped, matrix, sizeof swapped);
-        memcpy(matrix, other, sizeof swapped);
-        memcpy(other, &swapped, sizeof swapped);
-    }
+    if (status == YOKE_OK)
+        swap_matrices(matrix, other);
     yoke_matrix_destroy(other);
     return status;
 }
@@ -231,39 +236,49 @@ yoke_status yoke_matrix_update(yoke_matrix *matrix, const yoke_csr *csr)
     return engine_leave(engine, matrix_reimport(matrix, csr, &host));
 }
 
-/* Lays out a twin whose values are the entries' own numbers, from 1, and sees where each one lands. */
-static yoke_status number_entries(yoke_matrix *matrix, const yoke_csr *given, yoke_space *space,
-                                  yoke_matrix **made)
+/* Gives the twin the space of its entries, from where each one's number has landed. */
+static yoke_status find_entry_space(yoke_matrix *twin, const int64_t *ranges)
 {
-    struct comm *comm = space->engine->comm;
-    SCOPED_CSR host = {0};
-    SCOPED int64_t *ranges = NULL;
-    SCOPED double *numbers = NULL;
-    YOKE_TRY(csr_import(space->engine, given, matrix->column_space->numbering.caller_ranges, &host));
-    const int64_t count = csr_entries(&host);
-    csr_free(&host);
-    YOKE_TRY(ranges_from_counts(comm, count, &ranges));
-    YOKE_TRY(ALLOCATE(numbers, count));
-    for (int64_t k = 0; k < count; k++)
-        numbers[k] = (double)(ranges[comm->rank] + k + 1);
-    yoke_csr numbered = *given;
-    numbered.values = numbers;
-    YOKE_TRY(import_on_same_spaces(matrix, &numbered, &host, made));
-    const yoke_matrix *twin = *made;
-    if (ranges[comm->size] != twin->nonzeros)
-        return YOKE_FAIL(YOKE_ERROR_INPUT, "the arrays repeat an entry, so their values cannot be a vector");
-    csr_free(&host);
-    YOKE_TRY(matrix_reimport(matrix, given, &host));
-
-    space->is_small = matrix->row_space->is_small;
-    space->block_count = matrix->row_space->block_count;
+    struct engine *engine = twin->row_space->engine;
+    YOKE_TRY(space_create(engine, twin->row_space, NULL, &twin->entry_space));
+    yoke_space *space = twin->entry_space;
+    space->is_small = twin->row_space->is_small;
+    space->block_count = twin->row_space->block_count;
     for (int b = 0; b < space->block_count; b++)
         space->count = space->block_starts[b + 1] = space->block_starts[b] + twin->values->blocks[b].count;
+    twin->values->space = space;
+    twin->values->is_borrowed = true;
     int64_t *origins;
     YOKE_TRY(ALLOCATE(origins, space->count));
     for (int64_t i = 0; i < space->count; i++)
         origins[i] = (int64_t)twin->values->host[i] - 1;
-    return numbering_create(comm, ranges, origins, space->count, &space->numbering);
+    return numbering_create(engine->comm, ranges, origins, space->count, &space->numbering);
+}
+
+/* Lays out a twin whose values are the entries' own numbers, from 1, so that no two slices share them. */
+static yoke_status make_twin(const yoke_matrix *matrix, const yoke_csr *given, yoke_matrix **twin)
+{
+    struct engine *engine = matrix->row_space->engine;
+    SCOPED_CSR host = {0};
+    SCOPED int64_t *ranges = NULL;
+    YOKE_TRY(csr_import(engine, given, matrix->column_space->numbering.caller_ranges, &host));
+    const int64_t count = csr_entries(&host);
+    csr_free(&host);
+    YOKE_TRY(ranges_from_counts(engine->comm, count, &ranges));
+    double *numbers;
+    YOKE_TRY(ALLOCATE(numbers, count));
+    for (int64_t k = 0; k < count; k++)
+        numbers[k] = (double)(ranges[engine->comm->rank] + k + 1);
+    yoke_csr numbered = *given;
+    numbered.values = numbers;
+    const yoke_status status = import_on_same_spaces(matrix, &numbered, &host, twin);
+    host_release(numbers);
+    csr_free(&host);
+    YOKE_TRY(status);
+    if (ranges[engine->comm->size] != (*twin)->nonzeros)
+        return YOKE_FAIL(YOKE_ERROR_INPUT, "the arrays repeat an entry, so their values cannot be a vector");
+    YOKE_TRY(find_entry_space(*twin, ranges));
+    return vector_import((*twin)->values, given->values);
 }
 
 yoke_status yoke_matrix_values(yoke_matrix *matrix, const yoke_csr *csr, yoke_vector **values)
@@ -273,24 +288,18 @@ yoke_status yoke_matrix_values(yoke_matrix *matrix, const yoke_csr *csr, yoke_ve
         return YOKE_OK;
     struct engine *engine;
     YOKE_TRY(engine_enter(matrix->row_space->engine->runtime, &engine));
-    yoke_space *space;
     yoke_matrix *twin = NULL;
     const yoke_format format = matrix->options.format;
     if (format != YOKE_FORMAT_SELL) /* kernels write padding too, so it must be asked for */
         matrix->options.format = YOKE_FORMAT_CSR;
-    yoke_status status = space_create(engine, matrix->row_space, NULL, &space);
-    status = engine_leave(engine, status == YOKE_OK ? number_entries(matrix, csr, space, &twin) : status);
-    yoke_matrix_destroy(twin);
-    if (status != YOKE_OK) {
+    const yoke_status status = engine_leave(engine, make_twin(matrix, csr, &twin));
+    if (status == YOKE_OK)
+        swap_matrices(matrix, twin);
+    else
         matrix->options.format = format;
-        space_drop(space);
-        *values = NULL;
-        return status;
-    }
-    matrix->values->space = matrix->entry_space = space;
-    matrix->values->is_borrowed = true;
-    *values = matrix->values;
-    return YOKE_OK;
+    yoke_matrix_destroy(twin);
+    *values = status == YOKE_OK ? matrix->values : NULL;
+    return status;
 }
 
 yoke_space *yoke_matrix_row_space(const yoke_matrix *matrix)

@@ -56,6 +56,8 @@ static yoke_status renumber_part(void *context, int64_t part)
     const struct csr *from = work->from, *to = work->to;
     bool has_repeats = false;
     for (int64_t row = part * PART_ROWS; row < smaller(to->rows, (part + 1) * PART_ROWS); row++) {
+        if (row + 2 * AHEAD < to->rows && work->origins[row + 2 * AHEAD] >= 0)
+            __builtin_prefetch(from->starts + work->origins[row + 2 * AHEAD]);
         if (row + AHEAD < to->rows && work->origins[row + AHEAD] >= 0) {
             __builtin_prefetch(from->columns + from->starts[work->origins[row + AHEAD]]);
             __builtin_prefetch(from->values + from->starts[work->origins[row + AHEAD]]);
@@ -106,8 +108,8 @@ static yoke_status renumber_alone(const struct csr *csr, const struct numbering 
             renumbered->starts[row] + (origin < 0 ? 0 : csr->starts[origin + 1] - csr->starts[origin]);
     }
     struct renumbering work = {csr, rows->origins, places, renumbered, false};
-    YOKE_TRY(runtime_parallel(csr->engine->runtime, "renumber", divide_up(renumbered->rows, PART_ROWS),
-                              renumber_part, &work));
+    YOKE_TRY(yoke_runtime_parallel(csr->engine->runtime, "renumber", divide_up(renumbered->rows, PART_ROWS),
+                                   renumber_part, &work));
     if (work.has_repeats)
         add_up_repeats(renumbered);
     return YOKE_OK;

@@ -19,6 +19,7 @@ static yoke_status neighbours_of(const void *context, int64_t row, struct builde
         for (int64_t k = side->starts[row]; k < side->starts[row + 1]; k++)
             if (side->columns[k] != row)
                 builder_add(builder, side->columns[k], 1);
+    builder_collect(builder);
     return YOKE_OK;
 }
 

@@ -74,13 +74,43 @@ static void products_of_any_shape_and_format_match_a_plain_loop(void **state)
     }
 }
 
+static struct problem with_odd_values(struct problem problem, int64_t every)
+{
+    for (int64_t k = 0; k < problem.starts[problem.rows]; k += every)
+        problem.values[k] *= 1 + 0.1 * sin((double)k);
+    return problem;
+}
+
+static void a_grids_slices_share_what_is_the_same_and_no_more(void **state)
+{
+    const yoke_matrix_options options = start_setting(state);
+    const struct grid grid = {.edge = 40, .contrast = 7, .convection = 0.5};
+    const yoke_matrix_info even = check_product(grid_problem(grid), options);
+    assert_true(test_ranks() > 1 || even.stored_bytes < 3 * even.nonzeros);
+    check_product(with_odd_values(grid_problem(grid), 1009), options);
+    const yoke_matrix_info rough = check_product(with_odd_values(grid_problem(grid), 1), options);
+    assert_true(test_ranks() > 1 ||
+                (rough.stored_bytes > 8 * rough.nonzeros && rough.stored_bytes < 9.5 * rough.nonzeros));
+}
+
+/* A set-up guesses its room from the first rows. */
+static void rows_may_start_empty_and_end_full(void **state)
+{
+    const yoke_matrix_options options = start_setting(state);
+    struct problem problem = random_problem(150000, 150000, 8);
+    const int64_t dropped = problem.starts[40000];
+    for (int64_t row = 0; row <= problem.rows; row++)
+        problem.starts[row] = problem.starts[row] > dropped ? problem.starts[row] - dropped : 0;
+    check_product(problem, options);
+}
+
 static void a_shuffled_mesh_is_reordered_and_runs_on_the_named_devices(void **state)
 {
     yoke_matrix_options options = start_setting(state);
     const struct setting *setting = *state;
     const struct grid grid = {.edge = 50, .shuffled = true};
     options.partition = true;
-    const yoke_matrix_info info = check_product(grid_problem(grid), options);
+    const yoke_matrix_info info = check_product(with_odd_values(grid_problem(grid), 1), options);
     assert_int_equal(info.nonzeros, 7 * 50 * 50 * 50 - 6 * 50 * 50);
     assert_int_equal(info.block_runs[YOKE_CPU] > 0, setting->alpha > 0);
     assert_int_equal(info.block_runs[YOKE_OPENCL] + info.block_runs[YOKE_CUDA] > 0, setting->alpha < 1);
@@ -335,6 +365,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         ON_EACH_DEVICE(products_of_any_shape_and_format_match_a_plain_loop),
+        ON_EACH_DEVICE(a_grids_slices_share_what_is_the_same_and_no_more),
+        ON(rows_may_start_empty_and_end_full, "cpu", 1),
         ON_EACH_DEVICE(a_shuffled_mesh_is_reordered_and_runs_on_the_named_devices),
         ON_EACH_DEVICE(vector_operations_and_a_users_kernel_match_plain_loops),
         ON_EACH_DEVICE(a_product_can_write_a_matrixs_values),

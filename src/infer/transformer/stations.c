@@ -102,8 +102,8 @@ yoke_status stations_store_on_host(struct builtin *builtin, const char *path)
     place_tensors(builtin, memory->data);
     /* No rank uses them before all have agreed that the model is loaded. */
     struct storing storing = {builtin, &builtin->host, memory->sharer, memory->sharers};
-    return runtime_parallel(model->runtime, "load_model", starpu_cpu_worker_get_count(), store_tensors,
-                            &storing);
+    return yoke_runtime_parallel(model->runtime, "load_model", starpu_cpu_worker_get_count(), store_tensors,
+                                 &storing);
 }
 
 void stations_free_host(struct builtin *builtin)

@@ -253,8 +253,8 @@ yoke_status make_ilu(const yoke_solver *solver, struct preconditioner **made)
     SCOPED struct factors *domains = NULL;
     YOKE_TRY(ALLOCATE(domains, count));
     memset(domains, 0, count * sizeof *domains);
-    yoke_status status = runtime_parallel(solver->engine->runtime, "factorise", count, factorise_domain,
-                                          &(struct factorisation){solver, domains});
+    yoke_status status = yoke_runtime_parallel(solver->engine->runtime, "factorise", count, factorise_domain,
+                                               &(struct factorisation){solver, domains});
     if (status == YOKE_OK)
         status = make_spans(ilu, domains);
     for (int64_t i = 0; i < count; i++)

@@ -82,9 +82,9 @@ yoke_status find_traits(const struct csr *csr, struct traits *traits)
     YOKE_TRY(ALLOCATE(scales, csr->rows + csr->ghost_count));
     YOKE_TRY(ALLOCATE(tallies, parts));
     struct survey survey = {csr, scales, tallies};
-    YOKE_TRY(runtime_parallel(engine->runtime, "survey", parts, survey_rows, &survey));
+    YOKE_TRY(yoke_runtime_parallel(engine->runtime, "survey", parts, survey_rows, &survey));
     YOKE_TRY(csr_fetch_ghosts(csr, scales));
-    YOKE_TRY(runtime_parallel(engine->runtime, "survey", parts, weigh_asymmetry, &survey));
+    YOKE_TRY(yoke_runtime_parallel(engine->runtime, "survey", parts, weigh_asymmetry, &survey));
 
     double total[TALLIES] = {0};
     for (int64_t part = 0; part < parts; part++)
