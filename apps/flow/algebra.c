@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #define HUGE_BYTES (4 << 20)
+#define LOOP_PART 65536
 
 YOKE_KERNEL(product, "w", 0, YOKE_SUM, v[0] = c[0] * ax;);
 YOKE_KERNEL(product_onto, "u", 0, YOKE_SUM, v[0] += c[0] * ax;);
@@ -62,6 +63,28 @@ void prefer_huge_pages(void *memory, size_t bytes)
     if (memory && bytes >= HUGE_BYTES)
         madvise((char *)memory - lead, bytes + lead, MADV_HUGEPAGE);
 #endif
+}
+
+struct loop {
+    int64_t count;
+    loop_body *body;
+    void *context;
+};
+
+static yoke_status run_part(void *context, int64_t part)
+{
+    const struct loop *loop = context;
+    for (int64_t i = part * LOOP_PART; i < loop->count && i < (part + 1) * LOOP_PART; i++)
+        loop->body(loop->context, i);
+    return YOKE_OK;
+}
+
+yoke_status on_all_cores(struct algebra *algebra, int64_t count, loop_body *body, void *context)
+{
+    return yoke_runtime_agree(algebra->runtime,
+                              yoke_runtime_parallel(algebra->runtime, "set_up",
+                                                    (count + LOOP_PART - 1) / LOOP_PART, run_part,
+                                                    &(struct loop){count, body, context}));
 }
 
 yoke_status new_array(struct algebra *algebra, int64_t count, size_t size, void *pointer)

@@ -33,6 +33,10 @@ struct algebra {
     struct holding *holdings;
 };
 
+/* All ranks call it, each with a count of its own. */
+typedef void loop_body(void *context, int64_t index);
+yoke_status on_all_cores(struct algebra *algebra, int64_t count, loop_body *body, void *context);
+
 /* All ranks call these, and fail together. What they make lasts until algebra_free. */
 yoke_status new_array(struct algebra *algebra, int64_t count, size_t size, void *pointer);
 #define NEW_ARRAY(algebra, pointer, count) new_array(algebra, count, sizeof *(pointer), (void *)&(pointer))

@@ -9,6 +9,7 @@
 #include "apps/stopping.h"
 
 #include <inttypes.h>
+#include <malloc.h>
 #include <unistd.h>
 
 #define CHECKPOINT_SECONDS 600
@@ -348,6 +349,8 @@ static yoke_status run(const struct command *command, int argc, char **argv)
     YOKE_TRY(parse_arguments(command, argc, argv,
                              (const struct command_option *[]){options, job.settings.options, NULL},
                              &job.case_path, 1));
+    /* The set-up's passing arrays then go back to the system, and leave no holes among the lasting ones. */
+    mallopt(M_MMAP_THRESHOLD, 2 << 20);
     job.started_at = clock_seconds();
     yoke_status status = start_runtime(&job);
     if (status == YOKE_OK && (status = yoke_runtime_begin(algebra->runtime)) == YOKE_OK) {

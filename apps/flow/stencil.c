@@ -6,31 +6,36 @@
 #define STRAIGHT 1e-9   /* a relative offset below this is the rounding of the mesh's points */
 #define RIDGE 1e-12     /* gives a direction that no face sees a gradient of zero */
 
+static void measure_face(void *context, int64_t face)
+{
+    struct domain *domain = context;
+    struct face_shape *shape = &domain->shapes[face];
+    const double *area = domain->mesh->face_area[face];
+    yoke_mesh_face_span(domain->mesh, face, shape->span);
+    const double ratio = length(area) / length(shape->span);
+    const double cosine = ratio * dot(area, shape->span) / dot(area, area);
+    shape->conductance = ratio / fmax(cosine, MIN_COSINE);
+    if (cosine <= 1 - STRAIGHT && domain->is_orthogonal)
+        domain->is_orthogonal = false;
+}
+
 yoke_status domain_create(struct domain *domain)
 {
     const yoke_mesh *mesh = domain->mesh;
     YOKE_TRY(NEW_ARRAY(domain->algebra, domain->shapes, mesh->faces));
     YOKE_TRY(new_array(domain->algebra, mesh->faces, sizeof(void *), (void *)&domain->conditions));
-    double least_cosine = 1;
-    for (int64_t face = 0; face < mesh->faces; face++) {
-        struct face_shape *shape = &domain->shapes[face];
-        const double *area = mesh->face_area[face];
-        yoke_mesh_face_span(mesh, face, shape->span);
-        const double ratio = length(area) / length(shape->span);
-        const double cosine = ratio * dot(area, shape->span) / dot(area, area);
-        shape->conductance = ratio / fmax(cosine, MIN_COSINE);
-        least_cosine = fmin(least_cosine, cosine);
-    }
+    domain->is_orthogonal = true;
+    YOKE_TRY(on_all_cores(domain->algebra, mesh->faces, measure_face, domain));
     for (int group = 0; group < mesh->group_count; group++)
         for (int64_t i = 0; i < mesh->groups[group].faces; i++) {
             domain->conditions[mesh->groups[group].first_face + i] = &domain->settings->boundaries[group];
             domain->types |= 1U << domain->settings->boundaries[group].type;
         }
-    double facts[] = {mesh->dimensions, domain->types, least_cosine};
+    double facts[] = {mesh->dimensions, domain->types, domain->is_orthogonal};
     YOKE_TRY(yoke_runtime_broadcast(domain->algebra->runtime, facts, 3));
     domain->dimensions = (int)facts[0];
     domain->types = (unsigned)facts[1];
-    domain->is_orthogonal = facts[2] > 1 - STRAIGHT;
+    domain->is_orthogonal = facts[2] != 0;
     return YOKE_OK;
 }
 
@@ -60,9 +65,10 @@ static double reach(const struct fit *fit, int64_t face, double step[3])
 }
 
 /* L D L' of the sum of weight step step': the three of L, then the reciprocals of D. */
-static void factorise(const struct fit *fit, int64_t cell, double factors[6])
+static void factorise(void *context, int64_t cell)
 {
-    double m[3][3] = {{0}}, step[3];
+    const struct fit *fit = context;
+    double m[3][3] = {{0}}, step[3], *factors = fit->factors[cell];
     FOR_FACES(fit->domain->mesh, cell, face)
     {
         const double weight = reach(fit, face, step);
@@ -94,9 +100,7 @@ yoke_status fit_create(const struct domain *domain, enum quantity quantity, doub
 {
     *fit = (struct fit){domain, quantity, .free_weight = free_weight};
     YOKE_TRY(NEW_ARRAY(domain->algebra, fit->factors, domain->mesh->cells));
-    for (int64_t cell = 0; cell < domain->mesh->cells; cell++)
-        factorise(fit, cell, fit->factors[cell]);
-    return YOKE_OK;
+    return on_all_cores(domain->algebra, domain->mesh->cells, factorise, fit);
 }
 
 void add_difference(const struct fit *fit, int64_t face, double weight, struct rows *rows)

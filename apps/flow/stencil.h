@@ -18,7 +18,7 @@ struct domain {
     const struct flow_case *settings;
     const yoke_mesh *mesh;
     int dimensions;
-    bool is_orthogonal;
+    _Atomic bool is_orthogonal;
     unsigned types; /* a bit for each type of boundary that has faces */
     struct face_shape *shapes;
     const struct boundary **conditions; /* of each face; NULL for an inner one */

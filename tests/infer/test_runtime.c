@@ -124,6 +124,26 @@ static void the_caller_is_the_worker_that_runs_the_programs_own_tasks(void **sta
     yoke_runtime_destroy(runtime);
 }
 
+static yoke_status count_visit(void *visits, int64_t part)
+{
+    return ++((int *)visits)[part] < 3 ? YOKE_OK
+                                       : YOKE_FAIL(YOKE_ERROR_INPUT, "part %d is worn out", (int)part);
+}
+
+static void a_parallel_loop_runs_each_part_once_and_passes_a_failure_on(void **state)
+{
+    (void)state;
+    yoke_runtime *runtime = start_runtime("cpu", NULL, 0);
+    int visits[1000] = {0};
+    assert_ok(yoke_runtime_parallel(runtime, "visit", 1000, count_visit, visits));
+    for (int part = 0; part < 1000; part++)
+        assert_int_equal(visits[part], 1);
+    visits[700] = 2;
+    assert_int_equal(yoke_runtime_parallel(runtime, "visit", 1000, count_visit, visits), YOKE_ERROR_INPUT);
+    assert_contains(yoke_error_message(), "part 700 is worn out");
+    yoke_runtime_destroy(runtime);
+}
+
 static void *wait_from_here(void *runtime)
 {
     return yoke_wait(runtime) == YOKE_ERROR_INPUT ? strstr(yoke_error_message(), "the thread that created")
@@ -232,6 +252,7 @@ int main(void)
         cmocka_unit_test(workers_use_no_cpu_time_between_calls),
         cmocka_unit_test(workers_stay_inside_the_affinity_mask),
         cmocka_unit_test(the_caller_is_the_worker_that_runs_the_programs_own_tasks),
+        cmocka_unit_test(a_parallel_loop_runs_each_part_once_and_passes_a_failure_on),
         cmocka_unit_test(another_thread_or_a_second_runtime_is_refused),
         cmocka_unit_test(a_model_a_coupler_and_a_solver_may_outlive_it),
         cmocka_unit_test(one_sample_keeps_every_core_busy),
