@@ -66,6 +66,7 @@ include man/local.mk
 include bench/conv.mk
 include bench/infer.mk
 include bench/onnx.mk
+include bench/survey/local.mk
 include tests/conv/local.mk
 include tests/io/local.mk
 include tests/mesh/local.mk

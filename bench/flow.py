@@ -7,10 +7,8 @@ most 10 % above Yoke's; --tune varies them.
 """
 
 import argparse
-import json
 import statistics
 import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -18,12 +16,12 @@ from typing import Any
 
 import meshio
 import numpy as np
-from common import WORK, YOKE, processor
-from flow_foam import PRESSURE_SOLVERS, TIME_SCHEMES, Cavity, Foam, Settings
+from common import mpirun, processor, require_below
+from flow_cavity import FOLDER, Cavity, last_fields, run_case
+from flow_foam import PRESSURE_SOLVERS, TIME_SCHEMES, Foam, Settings
 
 ALLOWANCE = 1.1
 FINER = 1.5
-FOLDER = WORK / "flow"
 
 
 @dataclass(frozen=True)
@@ -36,28 +34,23 @@ class Size:
 SIZES = {
     "10k": Size(Cavity(2, 100, 0.001, 10), Settings(steps=680), repeat=5),
     "500k": Size(Cavity(3, 80, 0.001, 1), Settings(steps=48), repeat=3),
+    "mixed": Size(Cavity(3, 36, 0.005, 2, mixed=True), Settings(steps=42), repeat=3),
 }
 
 
-def run_yoke(cavity: Cavity, *options: str) -> tuple[float, np.ndarray, dict[str, Any]]:
-    """The whole command's seconds, the final velocity, and the report. Like icoFoam, it draws no picture."""
-    text = f"[mesh]\ncells ={f' {cavity.side}' * cavity.dimensions}\n[output]\nslice = none\n"
-    text += f"[fluid]\nviscosity = {cavity.viscosity}\n[time]\nend = {cavity.end}\n"
-    for name in ("left", "right", "bottom", "top", "back", "front")[: 2 * cavity.dimensions]:
-        text += f"[boundary {name}]\ntype = wall\nvelocity = {int(name == 'top')} 0 0\n"
-    case = FOLDER / "cavity.ini"
-    case.write_text(text)
+def run_yoke(cavity: Cavity, *options: str, ranks: int = 1) -> tuple[float, np.ndarray, dict[str, Any]]:
+    """The whole command's seconds, the final velocity, and the report."""
+    case = cavity.case_file()
     start = time.perf_counter()
-    result = subprocess.run([YOKE, "flow", case, "--json", *options], capture_output=True, text=True)
+    report = run_case(case, *options, launcher=mpirun(ranks))
     seconds = time.perf_counter() - start
-    if result.returncode != 0:
-        sys.exit(result.stderr)
-    fields = meshio.read(max((FOLDER / "out").glob("fields-*.vtu")))
-    return seconds, fields.cell_data["velocity"][0], json.loads(result.stdout)
+    return seconds, np.concatenate(meshio.read(last_fields(case)).cell_data["velocity"]), report
 
 
 def in_blocks(cavity: Cavity, velocity: np.ndarray) -> np.ndarray:
     """The means over the cavity's blocks, from its own mesh or a finer one."""
+    if cavity.mixed:
+        velocity = cavity.in_boxes(velocity)
     dimensions, blocks = cavity.dimensions, cavity.side // 2
     width = round(len(velocity) ** (1 / dimensions)) // blocks
     return velocity.reshape((blocks, width) * dimensions + (3,)).mean(axis=tuple(range(1, 2 * dimensions, 2)))
@@ -67,10 +60,27 @@ def distance(first: np.ndarray, second: np.ndarray) -> float:
     return float(np.sqrt(np.mean(np.sum((first - second) ** 2, axis=-1))))
 
 
-def find_reference(cavity: Cavity, velocity: np.ndarray) -> np.ndarray:
-    """Richardson's extrapolation, of second order."""
-    fine = in_blocks(cavity, run_yoke(replace(cavity, side=round(FINER * cavity.side)))[1])
-    return fine + (fine - in_blocks(cavity, velocity)) / (FINER**2 - 1)
+def find_reference(cavity: Cavity) -> np.ndarray:
+    """Richardson's extrapolation, of second order, from two meshes of boxes. It is kept for later runs."""
+    boxes = replace(cavity, mixed=False)
+    path = FOLDER / f"{boxes.name}-reference.npy"
+    if not path.exists():
+        meshes = boxes, replace(boxes, side=round(FINER * cavity.side))
+        coarse, fine = (in_blocks(boxes, run_yoke(mesh)[1]) for mesh in meshes)
+        np.save(path, fine + (fine - coarse) / (FINER**2 - 1))
+    return np.load(path)
+
+
+def check_answers(cavity: Cavity, ours: np.ndarray, theirs: np.ndarray, reference: np.ndarray) -> None:
+    """Only on boxes do the two schemes err alike, so that their answers are nearer than the mesh's error."""
+    if cavity.mixed:
+        require_below(distance(ours, reference), ALLOWANCE * distance(theirs, reference), "Yoke's velocity")
+    else:
+        require_below(distance(ours, theirs), distance(ours, reference), "Yoke's velocity, beside icoFoam's,")
+
+
+def foam_case(cavity: Cavity) -> Foam:
+    return Foam(cavity, FOLDER / f"{cavity.name}-foam")
 
 
 def variations(best: Settings) -> Iterator[Settings]:
@@ -108,7 +118,7 @@ def print_shares(report: dict[str, Any]) -> None:
     print(f"  of Yoke's time after set-up, waiting for each kernel: {shares}")
 
 
-def compare(size: Size, repeat: int, foam: Foam, reference: np.ndarray) -> bool:
+def compare(size: Size, repeat: int, foam: Foam, reference: np.ndarray) -> None:
     ours, theirs = [], []
     for _ in range(repeat):
         seconds, velocity, report = run_yoke(size.cavity)
@@ -130,7 +140,7 @@ def compare(size: Size, repeat: int, foam: Foam, reference: np.ndarray) -> bool:
     print(f"  icoFoam had {size.settings}")
     if not error / ALLOWANCE <= their_error <= error * ALLOWANCE:
         print("  the errors are not alike, so this is no fair comparison: try --tune")
-    return distance(*answers) <= error
+    check_answers(size.cavity, answers[0], answers[1], reference)
 
 
 def main() -> None:
@@ -139,23 +149,21 @@ def main() -> None:
     parser.add_argument("--repeat", type=int, choices=range(1, 100), metavar="N", help="runs of each program")
     parser.add_argument("--tune", action="store_true", help="vary icoFoam's settings one by one instead")
     arguments = parser.parse_args()
-    FOLDER.mkdir(parents=True, exist_ok=True)
     print(processor())
     for size in [SIZES[arguments.size]] if arguments.size else SIZES.values():
         cavity = size.cavity
-        cells, reynolds = cavity.side**cavity.dimensions, 1 / cavity.viscosity
+        cells, reynolds = cavity.cells, 1 / cavity.viscosity
         print(
             f"\n{cells:,} cells in {cavity.dimensions}D, Re {reynolds:g}, to t = {cavity.end:g}", flush=True
         )
-        foam = Foam(cavity, FOLDER / "foam")
+        foam = foam_case(cavity)
         size = with_faster_ranks(size, foam)
         _, velocity, profile = run_yoke(cavity, "--profile")
-        reference = find_reference(cavity, velocity)
+        reference = find_reference(cavity)
         if arguments.tune:
             tune(size, foam, reference, distance(in_blocks(cavity, velocity), reference))
             continue
-        if not compare(size, arguments.repeat or size.repeat, foam, reference):
-            sys.exit("the two answers differ by more than the mesh's error")
+        compare(size, arguments.repeat or size.repeat, foam, reference)
         print_shares(profile)
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from flow_cavity import Cavity
 
 ENVIRONMENT = {"WM_PROJECT_DIR": "/usr/share/openfoam", **os.environ}
 PRESSURE_SOLVERS = {
@@ -17,16 +18,6 @@ PRESSURE_SOLVERS = {
     "PCG-GAMG": "solver PCG; preconditioner {preconditioner GAMG; smoother DIC; nVcycles 1;}",
 }
 TIME_SCHEMES = {"Euler": "Euler", "backward": "backward", "CN": "CrankNicolson 0.9"}
-
-
-@dataclass(frozen=True)
-class Cavity:
-    """The unit square or cube in equal cells, at rest until its top moves along x at speed 1."""
-
-    dimensions: int
-    side: int
-    viscosity: float
-    end: float
 
 
 @dataclass(frozen=True)
@@ -47,12 +38,17 @@ def write(path: Path, body: str, kind: str = "dictionary") -> None:
 
 
 class Foam:
-    """A case with its mesh made, whole and in two halves."""
+    """A case with its mesh made, whole and in two halves. The folder keeps it for later runs."""
 
     def __init__(self, cavity: Cavity, folder: Path) -> None:
         self.cavity, self.folder = cavity, folder
+        if not (folder / "complete").exists():
+            self.prepare()
+            (folder / "complete").touch()
+
+    def prepare(self) -> None:
+        cavity, folder = self.cavity, self.folder
         shutil.rmtree(folder, ignore_errors=True)
-        self.write_mesh()
         self.write_field(
             "U", "volVectorField", "0 1 -1", "(0 0 0)", "noSlip", "fixedValue; value uniform (1 0 0)"
         )
@@ -65,7 +61,11 @@ class Foam:
             folder / "system/decomposeParDict",
             f"numberOfSubdomains 2; method simple; coeffs {{n ({halves});}}",
         )
-        self.call("blockMesh")
+        if cavity.mixed:
+            self.call("gmshToFoam", str(cavity.mesh_file()))
+        else:
+            self.write_mesh()
+            self.call("blockMesh")
         self.call("decomposePar")
 
     def call(self, *command: str) -> None:
@@ -93,6 +93,7 @@ class Foam:
         )
 
     def write_settings(self, settings: Settings) -> None:
+        normal = "corrected" if self.cavity.mixed else "orthogonal"
         write(
             self.folder / "system/controlDict",
             f"startFrom startTime; startTime 0; stopAt endTime; endTime {self.cavity.end};\n"
@@ -102,8 +103,8 @@ class Foam:
         write(
             self.folder / "system/fvSchemes",
             f"ddtSchemes {{default {TIME_SCHEMES[settings.scheme]};}} gradSchemes {{default Gauss linear;}}\n"
-            "divSchemes {default Gauss linear;} laplacianSchemes {default Gauss linear orthogonal;}\n"
-            "interpolationSchemes {default linear;} snGradSchemes {default orthogonal;}",
+            f"divSchemes {{default Gauss linear;}} laplacianSchemes {{default Gauss linear {normal};}}\n"
+            f"interpolationSchemes {{default linear;}} snGradSchemes {{default {normal};}}",
         )
         stop = f"tolerance {settings.tolerance}; relTol {settings.reduction};"
         write(

@@ -3,12 +3,10 @@
 import argparse
 import json
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -16,10 +14,12 @@ from typing import Any
 import heat_peer
 import numpy as np
 import torch
-from common import WORK, processor, relative_error, yoke
+from common import core_count, mpirun, processor, relative_error, require_below
 from heat_peer import Setting, Training
+from heat_runs import FOLDER, data_set, predict, train
+from tables import print_row, print_table
+from turns import SPIN_SECONDS, medians
 
-FOLDER = WORK.resolve() / "heat"
 MODES = ["model", "server", "ring", "gradreduce"]
 # Rounding grows over an epoch of Adam's steps, so the losses are held less tightly than one prediction.
 FLUX_TOLERANCE, LOSS_TOLERANCE = 1e-4, 5e-3
@@ -29,27 +29,14 @@ SECOND_FOIL = (
 )
 
 
-def data_set(name: str, *options: object) -> Path:
-    path = FOLDER / name
-    if not (path / "recording-flux.npy").exists():
-        yoke("heat", "generate", path, "--devices", "cpu", *options, scheduler="hybrid-tabu")
-    return path
+def check_flux(expected: np.ndarray) -> None:
+    """That of Yoke's latest prediction, over all samples at once."""
+    pooled = [flux.reshape(1, len(flux), -1) for flux in (np.load(FOLDER / "flux.npy"), expected)]
+    require_below(relative_error(*pooled), FLUX_TOLERANCE, "Yoke's flux, beside PyTorch's,")
 
 
-def train(data: Path, model: Path, *options: object, ranks: int = 1) -> dict[str, Any]:
-    launcher = ["mpirun", "-n", str(ranks)] if ranks > 1 else []
-    arguments = ["heat", "train", data, "-o", model, "--restart", *options]
-    return yoke(*arguments, scheduler="hybrid-fuse", launcher=launcher)
-
-
-def predict(model: Path, data: Path, *options: object) -> dict[str, Any]:
-    frames, truth = data / "test-temperature.npy", data / "test-flux.npy"
-    return yoke("heat", "predict", model, frames, "-o", FOLDER / "flux.npy", "--truth", truth, *options)
-
-
-def check(what: str, error: float, tolerance: float) -> None:
-    if not error < tolerance:
-        raise SystemExit(f"Yoke and PyTorch differ by {error:.1e} in {what}")
+def check_loss(ours: float, theirs: float, peer: object) -> None:
+    require_below(abs(theirs / ours - 1), LOSS_TOLERANCE, f"the first epoch's loss, beside {peer},")
 
 
 @dataclass(frozen=True)
@@ -63,12 +50,15 @@ class Case:
     def start(self) -> Path:
         return FOLDER / "start.safetensors"
 
+    @property
+    def trained(self) -> Path:
+        return FOLDER / "trained.safetensors"
+
     def run(self, *options: object, epochs: int, ranks: int = 1, model: Path | None = None) -> dict[str, Any]:
         same = ["--width", self.width, "--rate", heat_peer.RATE, "--schedule", "constant", "--as-given"]
         model = model or FOLDER / "timed.safetensors"
-        return train(
-            self.data, model, *same, "--devices", self.device, "--epochs", epochs, *options, ranks=ranks
-        )
+        options = (*same, "--devices", self.device, "--epochs", epochs, *options)
+        return train(self.data, model, *options, launcher=mpirun(ranks))
 
     def rate(self, *options: object, ranks: int = 1) -> float:
         return float(self.run(*options, epochs=self.epochs, ranks=ranks)["samples_per_second"])
@@ -76,37 +66,13 @@ class Case:
     def first_loss(self, ranks: int = 1) -> float:
         """Writes the first weights, trains for an epoch, and checks what the result predicts."""
         self.run(epochs=0, model=self.start)
-        model = FOLDER / "trained.safetensors"
-        loss = self.run(epochs=1, ranks=ranks, model=model)["loss"]
-        predict(model, self.data, "--devices", self.device)
-        heat = heat_peer.scaling(model)
-        inputs = heat_peer.inputs(torch.from_numpy(np.load(self.data / "test-temperature.npy")), heat)
-        with torch.inference_mode():
-            expected = heat_peer.network(model)(inputs).numpy() * heat["flux_scale"]
-        pooled = [flux.reshape(1, len(flux), -1) for flux in (np.load(FOLDER / "flux.npy"), expected)]
-        check("the predicted flux", relative_error(*pooled), FLUX_TOLERANCE)
+        loss = self.run(epochs=1, ranks=ranks, model=self.trained)["loss"]
+        predict(self.trained, self.data, "--devices", self.device)
+        check_flux(heat_peer.prediction(self.trained)(np.load(self.data / "test-temperature.npy")))
         return float(loss)
 
 
-def in_turns(turns: int, runners: list[Callable[[], float]]) -> list[float]:
-    results: list[list[float]] = [[] for _ in runners]
-    for _ in range(turns):
-        for result, runner in zip(results, runners, strict=True):
-            result.append(runner())
-            time.sleep(0.3)  # PyTorch's threads spin for a while
-    return [statistics.median(result) for result in results]
-
-
-def print_table(title: str, *headings: str) -> None:
-    print(f"\n{title}\n\n| {' | '.join(headings)} |\n{'|---' * len(headings)}|", flush=True)
-
-
-def print_row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def compare_one_process(case: Case, turns: int) -> None:
-    loss = case.first_loss()
+def best_training(case: Case, loss: float) -> Training:
     graphs = [False, True] if case.device == "cuda" else [False]
     peers = []
     for setting in [Setting(last, graph) for graph in graphs for last in (True, False)]:
@@ -116,14 +82,25 @@ def compare_one_process(case: Case, turns: int) -> None:
         except RuntimeError as error:
             print(f"PyTorch failed with {setting}, which is left out: {error}", file=sys.stderr)
             continue
-        check(f"the first epoch's loss ({setting})", abs(their_loss / loss - 1), LOSS_TOLERANCE)
+        check_loss(loss, their_loss, f"PyTorch's ({setting})")
         peers.append((peer.samples_per_second(case.epochs if case.device == "cuda" else 1), peer))
     print("PyTorch:", "; ".join(f"{peer.setting} {rate:.0f}" for rate, peer in peers), file=sys.stderr)
-    best = max(peers, key=lambda pair: pair[0])[1]
-    ours, theirs = in_turns(turns, [case.rate, lambda: best.samples_per_second(case.epochs)])
+    time.sleep(SPIN_SECONDS)
+    return max(peers, key=lambda pair: pair[0])[1]
+
+
+def peer_rate(peer: Training, epochs: int) -> float:
+    rate = peer.samples_per_second(epochs)
+    time.sleep(SPIN_SECONDS)
+    return rate
+
+
+def compare_one_process(case: Case, turns: int) -> None:
+    best = best_training(case, case.first_loss())
+    ours, theirs = medians({"Yoke": case.rate, "peer": lambda: peer_rate(best, case.epochs)}, turns).values()
     print_row(case.width, f"{ours:.0f}", f"{theirs:.0f}", best.setting, f"{ours / theirs:.2f}")
     if case.device == "cuda":
-        both = in_turns(turns, [replace(case, device="cpu,cuda").rate])[0]
+        both = medians({"both": replace(case, device="cpu,cuda").rate}, turns)["both"]
         print_row(f"{case.width}, CPUs + GPU", f"{both:.0f}", "", "", f"{both / theirs:.2f}")
 
 
@@ -138,20 +115,18 @@ def distributed_rate(case: Case, ranks: int, loss: float) -> float:
             for rank in range(ranks)
         ]
         their_loss, rate = json.loads([process.communicate()[0] for process in processes][0])
-    check("the first epoch's loss on several ranks", abs(their_loss / loss - 1), LOSS_TOLERANCE)
+    check_loss(loss, their_loss, "DDP's")
     return float(rate)
 
 
 def compare_ranks(case: Case, turns: int) -> None:
     loss = case.first_loss(ranks=2)
-    ours, theirs, alone = in_turns(
-        turns,
-        [
-            lambda: case.rate("--cores", 1, ranks=2),
-            lambda: distributed_rate(case, 2, loss),
-            lambda: case.rate("--cores", 1),
-        ],
-    )
+    contenders = {
+        "Yoke": lambda: case.rate("--cores", 1, ranks=2),
+        "DDP": lambda: distributed_rate(case, 2, loss),
+        "one core": lambda: case.rate("--cores", 1),
+    }
+    ours, theirs, alone = medians(contenders, turns).values()
     print_row(
         case.width,
         f"{ours:.0f}",
@@ -166,13 +141,13 @@ def paper_table(data: Path, epochs: int, cores: int) -> None:
     title = (
         f"The paper's Table IV on real ranks of one core each: SSIM, seconds for {epochs} epochs, speed-up"
     )
-    print_table(title, "Ranks", *MODES)
+    print_table(title, ["Ranks", *MODES])
     alone: dict[str, float] = {}
     for ranks in [count for count in (1, 2, 4) if count <= cores]:
         cells = []
         for mode in MODES:
             options = ["--devices", "cpu", "--cores", 1, "--epochs", epochs, "--parallel", mode]
-            report = train(data, FOLDER / "timed.safetensors", *options, ranks=ranks)
+            report = train(data, FOLDER / "timed.safetensors", *options, launcher=mpirun(ranks))
             seconds = report["seconds"]
             cells.append(
                 f"{report['ssim']:.4f}, {seconds:.1f} s, {alone.setdefault(mode, seconds) / seconds:.2f}×"
@@ -197,7 +172,7 @@ def print_scores(trained_on: str, tested_on: str, report: dict[str, Any], second
 
 def accuracy(device: str) -> None:
     headings = ["SSIM", "Relative error", "Power error", "Formula's SSIM", "Formula's error", "Training"]
-    print_table("The default training, on held-out simulations", "Trained on", "Tested on", *headings)
+    print_table("The default training, on held-out simulations", ["Trained on", "Tested on", *headings])
     sets = {
         "rings": data_set("default"),
         "rings, 25 mK noise": data_set("noisy", "--noise", 0.025),
@@ -231,7 +206,7 @@ def main() -> None:
     if set(chosen) - set(parts):
         parser.error(f"the parts are {', '.join(parts)}")
 
-    cores = len(yoke("info", "--devices", "cpu")["workers"])
+    cores = core_count()
     torch.set_num_threads(int(os.environ.get("PEER_THREADS", cores)))
     torch.backends.cudnn.benchmark = True
     torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
@@ -243,12 +218,12 @@ def main() -> None:
     epochs = 31 if device == "cuda" else 3
     if "speed" in chosen:
         title = f"Samples/s in one process, median of {turns} turns"
-        print_table(title, "Width", "Yoke", "PyTorch", "PyTorch's best setting", "× PyTorch")
+        print_table(title, ["Width", "Yoke", "PyTorch", "PyTorch's best setting", "× PyTorch"])
         for width in arguments.widths:
             compare_one_process(Case(data, width, device, epochs), turns)
     if "ranks" in chosen:
         title = f"Samples/s on 2 ranks of one core each, median of {turns} turns"
-        print_table(title, "Width", "Yoke", "PyTorch DDP", "× DDP", "Yoke on one core", "× one core")
+        print_table(title, ["Width", "Yoke", "PyTorch DDP", "× DDP", "Yoke on one core", "× one core"])
         for width in arguments.widths:
             compare_ranks(Case(data, width, "cpu", 3), turns)
     if "table" in chosen:

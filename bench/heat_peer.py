@@ -5,6 +5,7 @@ import os
 import statistics
 import sys
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from torch import nn
 from torch.nn import functional
 
 BATCH, RATE = 32, 1e-3
+PIXELS_AT_ONCE = 1 << 16  # in a prediction, so that its arrays stay in the cache
 
 
 def network(model: Path) -> nn.Module:
@@ -63,10 +65,28 @@ def inputs(triples: torch.Tensor, heat: dict[str, Any]) -> torch.Tensor:
         torch.ones_like(t2),
     ]
     mix = torch.tensor(heat["mix"], dtype=torch.float64)
-    x = torch.einsum("cf,fnyx->ncyx", mix, torch.stack(features)).float()
+    return mirrored_out(torch.einsum("cf,fnyx->ncyx", mix, torch.stack(features)).float())
+
+
+def mirrored_out(x: torch.Tensor) -> torch.Tensor:
+    """To multiples of four."""
     for axis in (2, 3):
         x = torch.cat([x, x.flip(axis).narrow(axis, 0, -x.size(axis) % 4)], axis)
     return x
+
+
+def prediction(model: Path, channels_last: bool = True) -> Callable[[np.ndarray], np.ndarray]:
+    """From triples of frames to the flux."""
+    layout = torch.channels_last if channels_last else torch.contiguous_format
+    heat, net = scaling(model), network(model).to(memory_format=layout)
+
+    def run(triples: np.ndarray) -> np.ndarray:
+        pieces = torch.from_numpy(triples).split(max(1, PIXELS_AT_ONCE // triples[0, 0].size))
+        with torch.inference_mode():
+            flux = torch.cat([net(inputs(piece, heat).contiguous(memory_format=layout)) for piece in pieces])
+        return flux[:, 0, : triples.shape[2], : triples.shape[3]].numpy() * heat["flux_scale"]
+
+    return run
 
 
 @dataclass(frozen=True)
@@ -87,7 +107,7 @@ class Training:
         heat = scaling(model)
         triples = torch.from_numpy(np.load(folder / "train-temperature.npy"))
         x = torch.cat([inputs(piece, heat) for piece in triples.split(BATCH)])
-        y = torch.from_numpy(np.load(folder / "train-flux.npy"))[:, None] / heat["flux_scale"]
+        y = mirrored_out(torch.from_numpy(np.load(folder / "train-flux.npy"))[:, None] / heat["flux_scale"])
         self.samples = len(x)
         self.net = network(model).to(device, memory_format=layout)
         rank, ranks = 0, 1

@@ -4,14 +4,15 @@ import argparse
 import copy
 import os
 import statistics
-import time
 from collections.abc import Callable
 from dataclasses import fields
+from functools import partial
 
 import numpy as np
 import tbl_transformer
 import torch
-from common import Case, processor, relative_error, yoke
+from common import Case, core_count, processor, relative_error, require_below, yoke
+from turns import median_call
 
 Peer = Callable[[np.ndarray], np.ndarray]
 LOOP, ONCE, ONNX = "PyTorch, authors' loop", "PyTorch, encoding once", "ONNX Runtime"
@@ -61,13 +62,7 @@ def make_peers(case: Case, cores: int, device: str) -> dict[str, Peer]:
 
 
 def time_peer(peer: Peer, inputs: np.ndarray) -> float:
-    seconds: list[float] = []
-    while sum(seconds) < SECONDS_A_TURN:
-        start = time.perf_counter()
-        peer(inputs)
-        seconds.append(time.perf_counter() - start)
-    time.sleep(0.3)  # its threads spin for a while after a call
-    return statistics.median(seconds)
+    return median_call(partial(peer, inputs), SECONDS_A_TURN)
 
 
 def compare(case: Case, peers: dict[str, Peer], samples: int, turns: int, device: str) -> dict[str, float]:
@@ -75,9 +70,7 @@ def compare(case: Case, peers: dict[str, Peer], samples: int, turns: int, device
     inputs = case.inputs(samples)
     ours, _ = case.forecast(inputs, "--devices", device)
     for name, peer in peers.items():
-        error = relative_error(ours, peer(inputs))
-        if not error < TOLERANCE:
-            raise SystemExit(f"Yoke and {name} differ by {error:.1e}")
+        require_below(relative_error(ours, peer(inputs)), TOLERANCE, f"Yoke's forecast, beside {name}'s,")
     seconds: dict[str, list[float]] = {name: [] for name in ["Yoke", *peers]}
     for _ in range(turns):
         for name, peer in peers.items():
@@ -106,9 +99,8 @@ def print_hybrid(case: Case, gpu_rates: dict[int, float]) -> None:
 
 def time_precisions(case: Case, inputs: np.ndarray, device: str, repeat: int) -> dict[str, float]:
     """Seconds a call, at each precision that the device offers."""
-    np.save(case.path(".in.npy"), inputs)
     options = ["--steps", case.steps, "--devices", device, "--repeat", repeat]
-    rows = yoke("precision", case.model(), case.path(".in.npy"), *options)["results"]
+    rows = yoke("precision", case.model(), case.save(inputs), *options)["results"]
     return {row["precision"]: row["seconds"] for row in rows}
 
 
@@ -134,8 +126,7 @@ def compare_precisions(case: Case, peers: dict[str, Peer], samples: int, turns: 
             f"{rate / peer_rate:.2f} | {error:.1e} |",
             flush=True,
         )
-        if not error < (TOLERANCE if precision == "full" else LOW_TOLERANCE):
-            raise SystemExit(f"in {precision}, Yoke is off by {error:.1e}")
+        require_below(error, TOLERANCE if precision == "full" else LOW_TOLERANCE, f"Yoke in {precision}")
 
 
 def print_precisions(case: Case, cores: int, sample_counts: list[int], turns: int, device: str) -> None:
@@ -166,7 +157,7 @@ def main() -> None:
     case = Case(**{field.name: getattr(arguments, field.name) for field in fields(Case)})
 
     # One thread a core, as Yoke has; PEER_THREADS tries another number.
-    cores = int(os.environ.get("PEER_THREADS", len(yoke("info", "--devices", "cpu")["workers"])))
+    cores = int(os.environ.get("PEER_THREADS", core_count()))
     print(f"{case}\n{processor()}, {cores} cores; PyTorch {torch.__version__}", end="")
     print(f"; samples/s, median of {arguments.turns} turns\n")
     if arguments.precisions:

@@ -4,12 +4,12 @@ import ctypes
 import os
 import statistics
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import scipy
+from common import library
+from turns import Jobs, in_turns, timed
 
 ROUNDS = 5
 
@@ -34,50 +34,45 @@ def banded_matrix(rows: int = 200_000, per_row: int = 15) -> scipy.sparse.csr_ar
     return scipy.sparse.csr_array((random.standard_normal(row.size), (row, column)))
 
 
-def race(jobs: dict[str, Callable[[], object]]) -> None:
-    """Takes turns, so that a drift in the machine's speed affects all alike."""
-    seconds: dict[str, list[float]] = {name: [] for name in jobs}
-    for _ in range(ROUNDS):
-        for name, job in jobs.items():
-            start = time.perf_counter()
-            job()
-            seconds[name].append(time.perf_counter() - start)
-    for name, times in seconds.items():
-        print(f"  {name:28} {statistics.median(times):.3f} s ({min(times):.3f} to {max(times):.3f})")
+class Files:
+    """The ways to read one file, and to write its matrix beside it. Yoke's is the first of each."""
 
-
-def compare(yoke: ctypes.CDLL, path: Path) -> None:
-    def read() -> Csr:
-        csr = Csr()
-        assert yoke.yoke_csr_read(bytes(path), ctypes.byref(csr)) == 0
-        return csr
-
-    def write_and_sync() -> None:
-        with theirs.open("wb") as file:
-            scipy.io.mmwrite(file, matrix, symmetry="general")
-            os.fsync(file)
-
-    race(
-        {
-            "yoke_csr_read": lambda: yoke.yoke_csr_free(ctypes.byref(read())),
+    def __init__(self, path: Path) -> None:
+        self.yoke, self.path = library(), path
+        self.csr, self.matrix = self.read(), scipy.io.mmread(path).tocsr()
+        self.written = path.with_name("yoke.mtx")
+        self.readers: Jobs = {
+            "yoke_csr_read": lambda: self.yoke.yoke_csr_free(ctypes.byref(self.read())),
             "mmread": lambda: scipy.io.mmread(path),
             "mmread and tocsr": lambda: scipy.io.mmread(path).tocsr(),
         }
-    )
-    csr, matrix = read(), scipy.io.mmread(path).tocsr()
-    ours, theirs = path.with_name("yoke.mtx"), path.with_name("scipy.mtx")
-    race(
-        {
-            "yoke_csr_write": lambda: yoke.yoke_csr_write(bytes(ours), ctypes.byref(csr)),
-            "mmwrite and fsync": write_and_sync,
-        }
-    )
-    assert (scipy.io.mmread(ours) != matrix).nnz == 0
-    yoke.yoke_csr_free(ctypes.byref(csr))
+        self.writers: Jobs = {"yoke_csr_write": self.write, "mmwrite and fsync": self.write_and_sync}
+
+    def read(self) -> Csr:
+        csr = Csr()
+        assert self.yoke.yoke_csr_read(bytes(self.path), ctypes.byref(csr)) == 0
+        return csr
+
+    def write(self) -> None:
+        assert self.yoke.yoke_csr_write(bytes(self.written), ctypes.byref(self.csr)) == 0
+
+    def write_and_sync(self) -> None:
+        with self.path.with_name("scipy.mtx").open("wb") as file:
+            scipy.io.mmwrite(file, self.matrix, symmetry="general")
+            os.fsync(file)
+
+    def check_and_free(self) -> None:
+        """What Yoke read and wrote again is what SciPy read."""
+        assert (scipy.io.mmread(self.written) != self.matrix).nnz == 0
+        self.yoke.yoke_csr_free(ctypes.byref(self.csr))
+
+
+def race(jobs: Jobs) -> None:
+    for name, times in in_turns(timed(jobs), ROUNDS).items():
+        print(f"  {name:28} {statistics.median(times):.3f} s ({min(times):.3f} to {max(times):.3f})")
 
 
 def main() -> None:
-    yoke = ctypes.CDLL("build/.libs/libyoke.so")
     print(f"SciPy {scipy.__version__}, {len(os.sched_getaffinity(0))} cores, median of {ROUNDS}")
     matrix = banded_matrix()
     with tempfile.TemporaryDirectory() as folder:
@@ -85,7 +80,10 @@ def main() -> None:
         for order, ordered in (("row", matrix), ("column", matrix.tocsc())):
             scipy.io.mmwrite(path, ordered, symmetry="general")
             print(f"{path.stat().st_size / 1e6:.0f} MB, {matrix.nnz} entries listed by {order}")
-            compare(yoke, path)
+            files = Files(path)
+            race(files.readers)
+            race(files.writers)
+            files.check_and_free()
 
 
 if __name__ == "__main__":

@@ -4,7 +4,6 @@ import subprocess
 import time
 from pathlib import Path
 
-import numpy as np
 from common import YOKE, Case
 
 SAMPLES_A_RANK = 256
@@ -22,8 +21,7 @@ def held_bytes(process: int) -> int:
 
 
 def peak_bytes(case: Case, ranks: int, samples: int, repeat: int) -> int:
-    source, target = case.path(".in.npy"), case.path(".out.npy")
-    np.save(source, case.inputs(samples))
+    source, target = case.save(case.inputs(samples)), case.path(".out.npy")
     launcher = ["mpirun", "--oversubscribe", "-n", str(ranks)]
     options = ["--devices", "cpu", "--cores", "1", "--repeat", str(repeat), "--json"]
     command = [*launcher, str(YOKE), "infer", str(case.model()), str(source), "-o", str(target), *options]

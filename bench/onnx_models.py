@@ -8,7 +8,6 @@ import argparse
 import itertools
 import os
 import statistics
-import subprocess
 import tempfile
 import time
 from collections.abc import Callable
@@ -20,9 +19,10 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import numpy as np
 import onnxruntime
-from common import YOKE, processor, yoke
+from common import BUILD, ROOT, output_of, processor, yoke
+from turns import in_turns
 
-MODELS = Path(__file__).resolve().parent.parent / "tests/onnx/data"
+MODELS = ROOT / "tests/onnx/data"
 CORES = len(os.sched_getaffinity(0))
 TUNING_SAMPLES = 65536
 Arrays = dict[str, np.ndarray]
@@ -91,10 +91,8 @@ class Case:
             len(self.inputs),
         ]
         files = [word for port in [*self.inputs, *self.expected] for word in (port, self.file(port))]
-        command = [
-            str(word) for word in [YOKE.parent.parent / "bench/onnx_call", self.model, *numbers, *files]
-        ]
-        return self.through_files(lambda: float(subprocess.check_output(command)))
+        program = BUILD / "bench/onnx_call"
+        return self.through_files(lambda: float(output_of(program, self.model, *numbers, *files)))
 
     def in_command(self) -> float:
         words = [*map(self.file, self.inputs), *(f"--output={self.file(port)}" for port in self.expected)]
@@ -169,10 +167,10 @@ def main() -> None:
             runs = contenders(
                 case, case if samples <= TUNING_SAMPLES else Case(name, TUNING_SAMPLES, Path(folder))
             )
-            turns = [[run() for run in runs.values()] for _ in range(arguments.turns)]
+            turns = in_turns(runs, arguments.turns)
         scale, unit = (1e6, "µs") if samples == 1 else (1e3, "ms")
-        ours = statistics.median(turn[0] for turn in turns)
-        for label, times in zip(runs, zip(*turns, strict=True), strict=True):
+        ours = statistics.median(turns["Yoke, C"])
+        for label, times in turns.items():
             middle = statistics.median(times)
             figures = f"{middle * scale:.2f} {unit} | {min(times) * scale:.2f}–{max(times) * scale:.2f}"
             print(f"| {name} | {samples} | {label} | {figures} | {middle / ours:.2f}× |", flush=True)

@@ -36,7 +36,7 @@ class PositionalTable(nn.Module):
 class TblTransformer(nn.Module):
     """Takes [samples, frames, features]. `metadata` tells what `weights` cannot, as in a checkpoint."""
 
-    def __init__(self, weights: dict[str, Tensor], metadata: Mapping[str, str]) -> None:
+    def __init__(self, weights: dict[str, Tensor], metadata: Mapping[str, str], adopt: bool = False) -> None:
         super().__init__()
         width, features = weights["enc_inp.weight"].shape
         epsilon = float(metadata.get("layer_norm_eps", 1e-5))
@@ -70,7 +70,7 @@ class TblTransformer(nn.Module):
             self.decoder = nn.TransformerDecoder(
                 *stack_arguments("decoder", nn.TransformerDecoderLayer, activation)
             )
-        self.load_state_dict(weights)
+        self.load_state_dict(weights, assign=adopt)
         self.eval()
 
     def encode(self, frames: Tensor) -> Tensor:
@@ -111,3 +111,10 @@ class Forecast(nn.Module):
 def load(path: Path) -> TblTransformer:
     with safe_open(path, "pt") as file:
         return TblTransformer(load_file(path), file.metadata())
+
+
+def load_mapped(path: Path) -> TblTransformer:
+    """The quickest start: no weight is initialised or copied."""
+    weights = load_file(path)
+    with safe_open(path, "pt") as file, torch.device("meta"):
+        return TblTransformer(weights, file.metadata(), adopt=True)

@@ -1,6 +1,7 @@
 """Checks every answer, Yoke's or a peer's, with SciPy and against the first answer to the same system."""
 
 import numpy as np
+from common import require_below
 from matrices import System
 
 RTOL = 1e-8
@@ -12,9 +13,7 @@ first_solutions: dict[System, np.ndarray] = {}
 
 
 def require_close(actual: np.ndarray, expected: np.ndarray, tolerance: float, what: str) -> None:
-    error = np.linalg.norm(actual - expected) / np.linalg.norm(expected)
-    if not error <= tolerance:
-        raise SystemExit(f"{what} is off by {error:.2e}, and {tolerance:.0e} is allowed")
+    require_below(float(np.linalg.norm(actual - expected) / np.linalg.norm(expected)), tolerance, what)
 
 
 def check_answer(system: System, work: str, answer: np.ndarray, author: str) -> None:

@@ -1,13 +1,13 @@
 """Yoke beside the best of its peers on one system: products, solves and memory."""
 
-import tempfile
 from collections import defaultdict
 from dataclasses import dataclass
-from pathlib import Path
 
+from common import mpirun, peak_resident_bytes
 from matrices import SYSTEMS, System
-from peers import Setting, best_setting, mkl_library, run_mkl, run_petsc, trial_reports
-from runs import Report, duration, median, mpirun, print_table, run_yoke
+from peers import Setting, best_setting, candidates, mkl_library, run_mkl, run_petsc, trial_reports
+from runs import Report, median, run_yoke
+from tables import duration, print_table
 
 
 @dataclass(frozen=True)
@@ -60,9 +60,7 @@ def cell(reports: list[Report], key: str) -> str:
 
 
 def yoke_peak_bytes(system: System) -> int:
-    with tempfile.NamedTemporaryFile() as kibibytes:
-        run_yoke(system, "amg", launcher=["time", "-f", "%M", "-o", kibibytes.name])
-        return 1024 * int(Path(kibibytes.name).read_text())
+    return peak_resident_bytes(lambda launcher: run_yoke(system, "amg", launcher=launcher))
 
 
 def print_memory(system: System, chosen: Chosen) -> None:
@@ -78,9 +76,13 @@ def print_memory(system: System, chosen: Chosen) -> None:
 
 def compare(system: System, cores: int, works: list[str], turns: int, retune: bool) -> None:
     rows = [row for row in ROWS if row.ours in works]
-    trials = trial_reports(system, cores, [work for row in rows for work in row.theirs], retune)
+    settings = candidates(system, cores)
+    trials = {
+        work: trial_reports(system, cores, [setting for setting in settings if setting.work == work], retune)
+        for work in dict.fromkeys(work for row in rows for work in row.theirs)
+    }
     chosen = {
-        (row, PEER_COLUMNS[work]): best_setting(trials, work, row.key) for row in rows for work in row.theirs
+        (row, PEER_COLUMNS[work]): best_setting(trials[work], row.key) for row in rows for work in row.theirs
     }
     results: Results = defaultdict(lambda: defaultdict(list))
     for _ in range(turns):

@@ -2,11 +2,13 @@
 
 from functools import partial
 
-from common import WORK
+from common import WORK, mpirun
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matrices import SYSTEMS, System, hxt_tetrahedra, tetrahedra
-from runs import Report, duration, in_turns, median, mpirun, print_table, run_yoke
+from runs import Report, median, run_yoke
+from tables import duration, print_table
+from turns import in_turns
 
 SCALING_CELLS = [50_000, 200_000, 800_000, 5_000_000]
 

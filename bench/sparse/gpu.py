@@ -14,7 +14,9 @@ from cupy_backends.cuda.libs import cusparse
 from cupyx.cusparse import DnVecDescriptor, SpMatDescriptor
 from cupyx.scipy.sparse.linalg import LinearOperator, cg
 from matrices import System, grid_laplacian, lattice_tetrahedra
-from runs import Report, duration, in_turns, median, print_table, run_yoke
+from runs import Report, median, run_yoke
+from tables import duration, print_table
+from turns import in_turns
 
 BURST = 100
 DEVICES = ("cuda", "cpu,cuda", "cpu")

@@ -4,7 +4,7 @@ import argparse
 from importlib import metadata
 
 import experiments
-from common import processor, yoke
+from common import core_count, processor, yoke
 from comparison import compare
 from matrices import SYSTEMS
 from peers import mkl_library
@@ -46,7 +46,7 @@ def main() -> None:
     arguments = parse_arguments()
     named = [arguments.parts] if isinstance(arguments.parts, str) else arguments.parts
     parts = dict.fromkeys(part for name in named for part in GROUPS.get(name, [name]))
-    cores = len(yoke("info", "--devices", "cpu")["workers"])
+    cores = core_count()
     print(f"{processor()}, {cores} cores; PETSc {metadata.version('petsc4py')}", end="; ")
     print(f"medians of {arguments.turns} turns.")
     print("The peers get each matrix after RCM, untimed; Yoke's set-up includes its own reordering.")

@@ -1,4 +1,4 @@
-"""The benchmark's symmetric positive definite systems, generated once and cached."""
+"""The benchmark's systems, generated once and cached."""
 
 import sys
 from collections.abc import Callable
@@ -111,13 +111,14 @@ class System:
     title: str
     generate: Callable[[int], Generated]
     size: int
+    symmetric: bool = True  # and positive definite
 
     def file(self, suffix: str) -> Path:
         """.mtx and -rhs.npy are in the generator's order; -rcm.npz is the peers' reordered copy of both."""
         stem = WORK / f"{self.name}-{self.size}"
         if not Path(f"{stem}.complete").exists():
             print(f"generating {stem}.mtx", file=sys.stderr)
-            write_system(str(stem), *self.generate(self.size))
+            write_system(str(stem), *self.generate(self.size), self.symmetric)
         return Path(f"{stem}{suffix}")
 
     @cached_property
@@ -144,12 +145,12 @@ def rcm_order(matrix: sparse.csr_array, block: int) -> np.ndarray:
     return (block * nodes[:, None] + np.arange(block)).ravel()
 
 
-def write_system(stem: str, matrix: sparse.csr_array, positions: np.ndarray | None) -> None:
+def write_system(stem: str, matrix: sparse.csr_array, positions: np.ndarray | None, symmetric: bool) -> None:
     WORK.mkdir(parents=True, exist_ok=True)
-    # The file holds one triangle, so the peers' copy must be symmetric to the bit too.
-    matrix = ((matrix + matrix.T) / 2).tocsr()
+    if symmetric:  # the file holds one triangle, so the peers' copy must be symmetric to the bit too
+        matrix = ((matrix + matrix.T) / 2).tocsr()
     rhs = np.random.default_rng(0).standard_normal(matrix.shape[0])
-    scipy.io.mmwrite(f"{stem}.mtx", matrix, symmetry="symmetric")
+    scipy.io.mmwrite(f"{stem}.mtx", matrix, symmetry="symmetric" if symmetric else "general")
     sparse.save_npz(f"{stem}.npz", matrix, compressed=False)
     np.save(f"{stem}-rhs.npy", rhs)
 

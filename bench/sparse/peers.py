@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from importlib import metadata
 from pathlib import Path
 
@@ -52,7 +52,7 @@ HYPRE_ELASTICITY = [
 
 @dataclass(frozen=True)
 class Setting:
-    work: str  # spmv, jacobi, gamg or hypre
+    work: str  # spmv, or the kind of preconditioner: gamg, hypre, jacobi and so on
     ranks: int
     layout: str = "aij"
     options: str = ""
@@ -82,11 +82,13 @@ def candidates(system: System, ranks: int) -> list[Setting]:
     ]
 
 
-def launch_petsc(system: System, ranks: int, settings: list[Setting]) -> list[Report]:
+def launch_petsc(system: System, ranks: int, settings: list[Setting], most_seconds: int = 0) -> list[Report]:
     with tempfile.TemporaryDirectory() as folder:
         outputs = [f"{folder}/{index}.npy" for index in range(len(settings))]
-        jobs = [asdict(s) | {"rtol": RTOL, "output": path} for s, path in zip(settings, outputs, strict=True)]
+        shared = {"rtol": RTOL, "symmetric": system.symmetric}
+        jobs = [asdict(s) | shared | {"output": path} for s, path in zip(settings, outputs, strict=True)]
         mpirun = [f"{sys.prefix}/bin/mpirun", "-n", str(ranks), "--bind-to", "core"]
+        mpirun += ["--timeout", str(most_seconds)] if most_seconds else []
         peer = [sys.executable, str(HERE / "petsc_peer.py"), str(system.file("-rcm.npz")), json.dumps(jobs)]
         outcome = subprocess.run(
             mpirun + peer, env=os.environ | {"OMP_NUM_THREADS": "1"}, capture_output=True
@@ -108,40 +110,38 @@ def run_petsc(system: System, settings: list[Setting]) -> dict[Setting, Report]:
     return reports
 
 
-def try_setting(system: System, setting: Setting) -> Report:
+def try_setting(system: System, setting: Setting, most_seconds: int) -> Report:
     """In a process of its own, so that a setting that fails cannot spoil the next."""
     try:
-        return run_petsc(system, [setting])[setting]
+        return launch_petsc(system, setting.ranks, [setting], most_seconds)[0]
     except PeerFailure as failure:
-        cause = next((line for line in str(failure).splitlines() if "error code" in line), failure)
+        causes = (line for line in str(failure).splitlines() if "error code" in line or "time limit" in line)
+        cause = next(causes, failure)
         print(f"  left out, as it fails ({cause}): {setting}", file=sys.stderr)
         return {"converged": False}
 
 
-def trial_reports(system: System, cores: int, works: list[str], retune: bool) -> dict[Setting, Report]:
-    """Every candidate's report. Each is tried once for a machine's core count and a PETSc version."""
+def trial_reports(
+    system: System, cores: int, settings: list[Setting], retune: bool, most_seconds: int = 0
+) -> dict[Setting, Report]:
+    """Every setting's report. Each is tried once for a machine's core count and a PETSc version."""
     path = system.file(f"-petsc-{metadata.version('petsc4py')}-on-{cores}.json")
     known = json.loads(path.read_text()) if path.exists() else {}
-    counts = {cores, 1} if system.rows < ONE_RANK_MAY_WIN_BELOW_ROWS else {cores}
-    settings = [
-        setting for ranks in sorted(counts) for setting in candidates(system, ranks) if setting.work in works
-    ]
-    for work in dict.fromkeys(works):
-        untried = [
-            setting for setting in settings if setting.work == work and (retune or str(setting) not in known)
-        ]
-        if untried:
-            print(f"{system.title}: trying {len(untried)} settings for {work}", file=sys.stderr)
-        for setting in untried:
-            known[str(setting)] = try_setting(system, setting)
-            path.write_text(json.dumps(known, indent=1))
+    if system.rows < ONE_RANK_MAY_WIN_BELOW_ROWS:
+        settings = list(dict.fromkeys([*(replace(setting, ranks=1) for setting in settings), *settings]))
+    untried = [setting for setting in settings if retune or str(setting) not in known]
+    if untried:
+        print(f"{system.title}: trying {len(untried)} settings", file=sys.stderr)
+    for setting in untried:
+        known[str(setting)] = try_setting(system, setting, most_seconds)
+        path.write_text(json.dumps(known, indent=1))
     return {setting: known[str(setting)] for setting in settings}
 
 
-def best_setting(trials: dict[Setting, Report], work: str, key: str) -> Setting:
-    usable = [s for s, report in trials.items() if s.work == work and report.get("converged", True)]
+def best_setting(trials: dict[Setting, Report], key: str) -> Setting:
+    usable = [setting for setting, report in trials.items() if report.get("converged", True)]
     if not usable:
-        raise SystemExit(f"none of PETSc's settings for {work} works; --retune shows why")
+        raise SystemExit(f"none of these settings works; --retune shows why: {'; '.join(map(str, trials))}")
     return min(usable, key=lambda setting: trials[setting][key])
 
 

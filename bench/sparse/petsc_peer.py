@@ -38,10 +38,10 @@ class OwnRows:
         )
         self.rhs, self.positions = rhs[first:end].copy(), positions.ravel()[first:end].copy()
 
-    def matrix(self, layout: str) -> PETSc.Mat:
+    def matrix(self, layout: str, symmetric: bool) -> PETSc.Mat:
         sizes = (len(self.rhs), self.rows)
         matrix = PETSc.Mat().createAIJ((sizes, sizes), self.block, csr=self.csr)
-        matrix.setOption(PETSc.Mat.Option.SPD, True)
+        matrix.setOption(PETSc.Mat.Option.SPD, symmetric)
         if layout != "aij":
             matrix = matrix.convert(layout)
         if self.block == 3:
@@ -70,7 +70,7 @@ def solve(matrix: PETSc.Mat, b: PETSc.Vec, x: PETSc.Vec, job: dict[str, Any]) ->
     solver.solve(b, x)
     report = {"total_seconds": elapsed_since(start), "solve_seconds": elapsed_since(solving)}
     # Multigrid leaves part of its set-up to the first solve.
-    if job["work"] != "jacobi" and solver.is_converged:
+    if job["work"] in ("gamg", "hypre") and solver.is_converged:
         solving = time.perf_counter()
         solver.solve(b, x)
         report["solve_seconds"] = min(report["solve_seconds"], elapsed_since(solving))
@@ -80,7 +80,7 @@ def solve(matrix: PETSc.Mat, b: PETSc.Vec, x: PETSc.Vec, job: dict[str, Any]) ->
 
 
 def run(own: OwnRows, job: dict[str, Any]) -> dict[str, float]:
-    matrix = own.matrix(job["layout"])
+    matrix = own.matrix(job["layout"], job["symmetric"])
     x, b = matrix.createVecs()
     b.array[:] = own.rhs
     if job["work"] == "spmv":

@@ -3,8 +3,8 @@
 import os
 import statistics
 import tempfile
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from answers import RTOL, check_answer
@@ -12,31 +12,21 @@ from common import yoke
 from matrices import System
 
 Report = dict[str, Any]
-Key = TypeVar("Key", bound=Hashable)
 SCHEDULER = os.environ.get("STARPU_SCHED", "hybrid-tabu")
 
 
-def mpirun(ranks: int) -> list[str]:
-    return ["mpirun", "--oversubscribe", "-n", str(ranks)] if ranks > 1 else []
-
-
 def run_yoke(
-    system: System, work: str, *options: object, launcher: Sequence[str] = (), devices: str = "cpu"
+    system: System,
+    work: str,
+    *options: object,
+    method: str = "cg",
+    launcher: Sequence[str] = (),
+    devices: str = "cpu",
 ) -> Report:
-    """`work` is spmv, or CG's preconditioner."""
+    """`work` is spmv, the method's preconditioner, or default to leave both to Yoke."""
     matrix, rhs = system.file(".mtx"), system.file("-rhs.npy")
-    command: list[object] = [
-        "solve",
-        matrix,
-        "--rhs",
-        rhs,
-        "--method",
-        "cg",
-        "--precond",
-        work,
-        "--rtol",
-        RTOL,
-    ]
+    choice = [] if work == "default" else ["--method", method, "--precond", work]
+    command: list[object] = ["solve", matrix, "--rhs", rhs, *choice, "--rtol", RTOL]
     if work == "spmv":
         command = ["spmv", matrix, rhs, "--repeat", min(2000, max(200, 200_000_000 // system.rows))]
     with tempfile.TemporaryDirectory() as folder:
@@ -49,24 +39,5 @@ def run_yoke(
     return report
 
 
-def in_turns(contenders: Mapping[Key, Callable[[], Report]], turns: int) -> dict[Key, list[Report]]:
-    reports: dict[Key, list[Report]] = {name: [] for name in contenders}
-    for _ in range(turns):
-        for name, run in contenders.items():
-            reports[name].append(run())
-    return reports
-
-
 def median(reports: Sequence[Report], key: str) -> float:
     return float(statistics.median(report[key] for report in reports))
-
-
-def duration(seconds: float) -> str:
-    scale, unit = (1, "s") if seconds >= 0.9995 else (1e3, "ms") if seconds >= 0.9995e-3 else (1e6, "µs")
-    return f"{seconds * scale:.3g} {unit}"
-
-
-def print_table(title: str, heads: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    print(f"\n## {title}\n\n|", " | ".join(heads), "|\n|---" + "|--:" * (len(heads) - 1) + "|")
-    for row in rows:
-        print("|", " | ".join(map(str, row)), "|", flush=True)
