@@ -67,6 +67,20 @@ static void a_stopped_run_resumes_to_the_same_bytes(void **state)
     assert_json(json_from(BRIEFLY "-o parts --epochs 4 --resume --json"), "resumed_steps", "12");
 }
 
+/* A checkpoint names its data by a fingerprint, so the stored one is given that of this data. */
+static void a_checkpoint_of_version_1_resumes(void **state)
+{
+    (void)state;
+    succeeds(TRAIN_ON "small --width 2 -o new --epochs 1 && export LC_ALL=C && "
+                      "own=$(grep -ao 'data..:[0-9]*' new.checkpoint.safetensors | cut -d: -f2) && "
+                      "sed \"s/1624638605053274/$(printf %16s $own)/\" "
+                      "\"$YOKE_SOURCE_DIR/tests/heat/data/version-1.checkpoint.safetensors\" "
+                      ">old.checkpoint.safetensors");
+    const json_t *report = json_from(TRAIN_ON "small --width 2 -o old --epochs 751 --resume --json");
+    assert_json(report, "resumed_steps", "1500");
+    assert_json(report, "steps", "1502");
+}
+
 /* An epoch is so short that much of the time goes into saving, where the kill is then likely to land. */
 static void a_signal_or_a_kill_leaves_a_checkpoint_that_resumes_exactly(void **state)
 {
@@ -179,6 +193,7 @@ int main(void)
         cmocka_unit_test(it_beats_the_formula_on_held_out_simulations),
         cmocka_unit_test(every_optimiser_and_preset_lowers_the_loss),
         cmocka_unit_test(a_stopped_run_resumes_to_the_same_bytes),
+        cmocka_unit_test(a_checkpoint_of_version_1_resumes),
         cmocka_unit_test(a_signal_or_a_kill_leaves_a_checkpoint_that_resumes_exactly),
         cmocka_unit_test(a_save_that_is_cut_short_leaves_the_last_checkpoint),
         cmocka_unit_test(divergence_stops_training_and_keeps_the_last_good_weights),
