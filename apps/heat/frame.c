@@ -1,6 +1,8 @@
 /* Filters and statistics on a camera's frames. */
 #include "frame.h"
 
+#include <string.h>
+
 /* Over many passes, the whole of an open edge's curvature would magnify the noise there. */
 static float edge_curvature(const float *edge, int64_t inward, enum edge kind, int passes)
 {
@@ -41,8 +43,10 @@ void frame_window(const float *frame, int64_t rows, int64_t columns, int64_t top
 {
     for (int64_t y = top; y < top + to_rows; y++) {
         const float *row = frame + mirrored(y, rows) * columns;
-        for (int64_t x = left; x < left + to_columns; x++)
-            *to++ = row[mirrored(x, columns)];
+        for (int64_t x = left, end = left + to_columns, run; x < end; x += run, to += run) {
+            run = x < 0 || x >= columns ? 1 : (end < columns ? end : columns) - x;
+            memcpy(to, row + mirrored(x, columns), run * sizeof *to);
+        }
     }
 }
 

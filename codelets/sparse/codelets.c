@@ -1,6 +1,8 @@
 /* The sparse codelets, and their CPU functions. */
 #include "device.h"
 
+#define AHEAD_ENTRIES 512
+
 static void run_rows(void *buffers[], void *argument)
 {
     (void)buffers;
@@ -39,12 +41,24 @@ static void find_totals(void *buffers[], void *argument)
 }
 
 static inline double subtract_row(const char *domain, const struct triangle *triangle, int64_t row,
-                                  double sum, const double *z)
+                                  double sum, const double *z, int64_t ahead)
 {
     const int *starts = (const int *)(domain + triangle->row_starts);
     const uint16_t *columns = (const uint16_t *)(domain + triangle->columns);
     const double *values = (const double *)(domain + triangle->values);
-    for (int k = starts[row], end = starts[row + 1]; k < end; k++)
+    int64_t k = starts[row];
+    const int64_t end = starts[row + 1];
+    if (end - k > 4) { /* one sum would wait for each multiply-add in turn */
+        double sums[4] = {sum};
+        for (; end - k > 4; k += 4) {
+            __builtin_prefetch(values + k + ahead);
+#pragma GCC unroll 4
+            for (int i = 0; i < 4; i++)
+                sums[i] -= values[k + i] * z[columns[k + i]];
+        }
+        sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    }
+    for (; k < end; k++)
         sum -= values[k] * z[columns[k]];
     return sum;
 }
@@ -55,9 +69,9 @@ VECTOR_CLONES static void solve_domain(const char *start, const double *in, doub
     const double *r = in + domain.first_row, *scales = (const double *)(start + domain.inverse_diagonal);
     double *z = out + domain.first_row;
     for (int64_t row = 0; row < domain.rows; row++)
-        z[row] = subtract_row(start, &domain.lower, row, r[row], z);
+        z[row] = subtract_row(start, &domain.lower, row, r[row], z, AHEAD_ENTRIES);
     for (int64_t row = domain.rows - 1; row >= 0; row--)
-        z[row] = subtract_row(start, &domain.upper, row, z[row], z) * scales[row];
+        z[row] = subtract_row(start, &domain.upper, row, z[row], z, -AHEAD_ENTRIES) * scales[row];
 }
 
 static void solve_factors(void *buffers[], void *argument)

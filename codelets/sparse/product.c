@@ -29,10 +29,11 @@ INLINE pair pair_at(const void *values, int64_t k, bool single)
     return (pair){value_at(values, k, single), value_at(values, k + 1, single)};
 }
 
-INLINE double x_at(const struct block_product *product, int column)
+INLINE double x_at(const struct block_product *product, int column, bool has_halo)
 {
-    return column < product->layout.own_columns ? product->x[column]
-                                                : product->halo[column - product->layout.own_columns];
+    return !has_halo || column < product->layout.own_columns
+               ? product->x[column]
+               : product->halo[column - product->layout.own_columns];
 }
 
 /* Adds eight entries, one for each of eight rows. */
@@ -70,12 +71,14 @@ INLINE void multiply_bands(const char *values, const char *end, const uint16_t *
 }
 
 INLINE void add_wide(pair sums[4], const char *values, const int *columns,
-                     const struct block_product *product, bool single)
+                     const struct block_product *product, bool single, bool has_halo)
 {
+    __builtin_prefetch(values + AHEAD_BYTES);
+    __builtin_prefetch((const char *)columns + AHEAD_BYTES);
     UNROLLED
     for (int i = 0; i < 4; i++)
-        sums[i] += pair_at(values, 2 * i, single) *
-                   (pair){x_at(product, columns[2 * i]), x_at(product, columns[2 * i + 1])};
+        sums[i] += pair_at(values, 2 * i, single) * (pair){x_at(product, columns[2 * i], has_halo),
+                                                           x_at(product, columns[2 * i + 1], has_halo)};
 }
 
 INLINE void multiply_slices(const struct block_product *product, int64_t first, int rows, int64_t height,
@@ -103,7 +106,10 @@ INLINE void multiply_slices(const struct block_product *product, int64_t first, 
             } else
                 for (const int *columns = (const int *)(indices + slice->first_index) + lane; values < end;
                      values += height * size, columns += height)
-                    add_wide(sums, values, columns, product, single);
+                    if (product->halo)
+                        add_wide(sums, values, columns, product, single, true);
+                    else
+                        add_wide(sums, values, columns, product, single, false);
             UNROLLED
             for (int i = 0; i < 4; i++)
                 ((pair *)products)[i] = single ? sums[i] * product->layout.value_scale : sums[i];
@@ -118,8 +124,7 @@ INLINE void multiply_csr(const struct block_product *product, int64_t first, int
     for (int64_t row = 0, k = starts[0]; row < rows; row++) {
         double sum = 0;
         for (const int64_t end = starts[row + 1]; k < end; k++)
-            sum += value_at(product->values, k, single) *
-                   (has_halo ? x_at(product, columns[k]) : product->x[columns[k]]);
+            sum += value_at(product->values, k, single) * x_at(product, columns[k], has_halo);
         products[row] = single ? sum * product->layout.value_scale : sum;
     }
 }

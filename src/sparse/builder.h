@@ -37,16 +37,21 @@ static inline void builder_append(struct builder *builder, int32_t column, doubl
     builder->values[builder->count++] = value;
 }
 
+/* The column's slot, or else an empty one. */
+static inline uint32_t builder_slot(const struct builder *builder, int32_t column)
+{
+    uint32_t slot = (uint32_t)column * 0x9e3779b1U >> (32 - builder->slot_bits);
+    while (__builtin_expect((builder->keys[slot] ^ column) > 0, 0))
+        slot = (slot + 1) & ((1U << builder->slot_bits) - 1);
+    return slot;
+}
+
 /* Until builder_collect, `columns` lists the row's slots. Whether a column is new cannot be predicted, so
  * nothing branches on it. */
 static inline void builder_add(struct builder *builder, int32_t column, double value)
 {
-    uint32_t slot = (uint32_t)column * 0x9e3779b1U >> (32 - builder->slot_bits);
-    int32_t key = builder->keys[slot];
-    while (__builtin_expect((key ^ column) > 0, 0)) {
-        slot = (slot + 1) & ((1U << builder->slot_bits) - 1);
-        key = builder->keys[slot];
-    }
+    const uint32_t slot = builder_slot(builder, column);
+    const int32_t key = builder->keys[slot];
     builder->keys[slot] = column;
     builder->sums[slot] += value;
     builder->columns[builder->count] = (int32_t)slot;

@@ -13,6 +13,8 @@
 /* Each block of a step costs a pass over the parameters, so blocks are pairs of samples once there are enough
  * to keep BUSY_CORES at work. */
 #define BUSY_CORES 16
+/* On small frames that pass would outweigh a pair's own work. */
+#define MIN_PARAMETER_USES 128
 #define MAX_LEARNING_BLOCKS 128
 #define MAX_GRADIENT_FLOATS (1 << 28)
 
@@ -30,8 +32,10 @@ int64_t learning_blocks(const struct sizing *sizing, int64_t samples, int64_t ba
 {
     const int64_t wanted = batch < 2 * BUSY_CORES ? samples : divide_up(samples, 2);
     const int64_t affordable = larger(1, MAX_GRADIENT_FLOATS / sizing->sized.stack.parameters);
+    const double uses_a_sample = sizing->multiply_adds / (double)sizing->sized.stack.parameters;
+    const int64_t repaid = divide_up(samples, (int64_t)ceil(MIN_PARAMETER_USES / uses_a_sample));
     return smaller(smaller(wanted, worthwhile_blocks(sizing, samples)),
-                   smaller(affordable, MAX_LEARNING_BLOCKS));
+                   smaller(smaller(affordable, repaid), MAX_LEARNING_BLOCKS));
 }
 
 void cut_begin(struct cut *cut, yoke_network *network, struct sizing *sizing)

@@ -82,6 +82,28 @@ struct problem random_problem(int64_t rows, int64_t columns, int longest)
     return problem;
 }
 
+struct problem hub_problem(int64_t rows)
+{
+    enum { EDGES = 5 };
+    struct problem problem = empty_problem(rows, rows, (4 * EDGES + 1) * rows);
+    int64_t *far_ends = calloc(EDGES * rows, sizeof *far_ends);
+    require(far_ends, "no memory");
+    srand48(3);
+    for (int64_t edge = 0; edge < EDGES * rows; edge++)
+        far_ends[edge] = (int64_t)(pow(drand48(), 3) * (double)rows);
+    for (int64_t row = 0; row < rows; row++) {
+        problem.starts[row + 1] = problem.starts[row];
+        add_entry(&problem, row, row, 0.01);
+        for (int64_t edge = 0; edge < EDGES * rows; edge++)
+            if ((edge / EDGES == row) != (far_ends[edge] == row)) {
+                add_entry(&problem, row, edge / EDGES + far_ends[edge] - row, -1);
+                add_entry(&problem, row, row, 1);
+            }
+    }
+    free(far_ends);
+    return problem;
+}
+
 struct problem coupled_problem(struct problem scalar)
 {
     struct problem problem = empty_problem(3 * scalar.rows, 3 * scalar.rows, 9 * scalar.starts[scalar.rows]);

@@ -107,6 +107,30 @@ static void large_systems_converge_by_default(void **state)
                 (yoke_solver_options){.preconditioner = YOKE_ILU});
 }
 
+static void multigrid_stays_sparse_on_a_graph_with_hubs(void **state)
+{
+    start_setting(state);
+    const yoke_solve_report report =
+        check_solve(hub_problem(3000), (yoke_solver_options){.preconditioner = YOKE_AMG});
+    assert_true(report.levels > 1 && report.operator_complexity < 2 && report.iterations < 40);
+}
+
+/* With no entry to leave out, ILU is the whole factorisation, and FSAI the inverse rounded to floats. */
+static void full_patterns_make_exact_preconditioners(void **state)
+{
+    enum { ROWS = 45 };
+    start_setting(state);
+    double values[ROWS][ROWS];
+    for (int i = 0; i < ROWS; i++)
+        for (int j = 0; j < ROWS; j++)
+            values[i][j] = (i < j ? i : j) + 1;
+    const yoke_solve_report ilu =
+        check_solve(dense_problem(ROWS, *values), (yoke_solver_options){YOKE_CG, .preconditioner = YOKE_ILU});
+    const yoke_solve_report fsai = check_solve(dense_problem(ROWS, *values),
+                                               (yoke_solver_options){YOKE_CG, .preconditioner = YOKE_FSAI});
+    assert_true(test_ranks() > 1 || (ilu.iterations == 1 && fsai.iterations <= 3));
+}
+
 static void multigrids_iterations_hardly_grow_with_the_size(void **state)
 {
     start_setting(state);
@@ -299,6 +323,8 @@ int main(void)
         ON(large_systems_converge_by_default, "cpu", 1),
         ON(large_systems_converge_by_default, "cuda", 0),
         ON(multigrids_iterations_hardly_grow_with_the_size, "cpu", 1),
+        ON(multigrid_stays_sparse_on_a_graph_with_hubs, "cpu", 1),
+        ON(full_patterns_make_exact_preconditioners, "cpu", 1),
         ON(multigrid_finds_the_unknowns_of_a_node, "cpu", 1),
         ON(a_neumann_problem_gets_the_solution_of_zero_mean, "cpu", 1),
         ON(a_large_mean_in_b_or_in_the_guess_is_removed, "cpu", 1),

@@ -4,7 +4,8 @@
 #include "plan.h"
 #include "product.h"
 
-#define BAND_BLOCKS 192          /* summed in registers at once, for the weights' gradient */
+#define BAND_BLOCKS 192 /* summed in registers at once, for the weights' gradient */
+#define STRIP_SOURCES 16
 #define CACHED_FLOATS (64 << 10) /* of weights that can be read again for each row */
 
 /* A cut with its sizes. It has a matrix for each row of a block. */
@@ -135,8 +136,8 @@ static bool plan_direct(struct layer_plan *plan)
 
 /* Copies each weight to its places in the map's matrices or, if `gathering`, adds those places up into it.
  * The matrices have panels of `width` columns, and `run` terms for each row of the window. */
-INLINE void match_weights(const yoke_layer *layer, const struct map *map, int64_t width, int64_t run,
-                          bool gathering, const float *from, float *to)
+INLINE void match_sources(const yoke_layer *layer, const struct map *map, int64_t width, int64_t run,
+                          struct range chosen, bool gathering, const float *from, float *to)
 {
     const int64_t sources = map->source->channels, channels = map->made->channels;
     const int64_t area = layer->kernel * layer->kernel, panels = divide_up(map->outputs, width);
@@ -154,13 +155,23 @@ INLINE void match_weights(const yoke_layer *layer, const struct map *map, int64_
                     continue;
                 const int64_t weight = output % channels * channel_step + tap_y * layer->kernel + tap_x;
                 const int64_t place = column + (y * run + x * sources) * width;
-                for (int64_t source = 0; source < sources; source++)
+                for (int64_t source = chosen.first; source < chosen.first + chosen.count; source++)
                     if (gathering)
                         to[weight + source * source_step] += from[place + source * width];
                     else
                         to[place + source * width] = from[weight + source * source_step];
             }
     }
+}
+
+/* It is a transposition, so it goes in strips that the cache can hold. */
+INLINE void match_weights(const yoke_layer *layer, const struct map *map, int64_t width, int64_t run,
+                          bool gathering, const float *from, float *to)
+{
+    const int64_t sources = map->source->channels;
+    for (int64_t first = 0; first < sources; first += STRIP_SOURCES)
+        match_sources(layer, map, width, run, (struct range){first, smaller(STRIP_SOURCES, sources - first)},
+                      gathering, from, to);
 }
 
 static void pack(const struct layer_plan *plan, const float *weights, float *packed)

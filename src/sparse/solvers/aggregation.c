@@ -10,6 +10,9 @@
 /* Fewer rows than this on a rank cost more in messages than in work, so ranks pool them. */
 #define MIN_RANK_ROWS 1000
 #define SMOOTHING_WEIGHT 1.5
+/* The most terms in P' (A P) for each of A's entries. Meshes have 2 to 5. */
+#define MAX_FILL 12
+#define SAMPLED_ROWS 1024
 #define FREE (-1)
 #define LEFT_OUT (-2)
 
@@ -150,6 +153,33 @@ static yoke_status pass_kinds_on(struct comm *comm, const int64_t *ranges, const
     return gather_return(&gather, fine, *kinds);
 }
 
+/* In a graph with hubs or short cuts, a few steps reach most rows, so a smoothed P would make the coarse
+ * matrix dense. This is judged from a sample of the rows of A P. */
+static yoke_status fills_in(const struct csr *a, const struct csr *prolong, bool *fills)
+{
+    const int64_t columns = prolong->own_columns + prolong->ghost_count, step = a->rows / SAMPLED_ROWS | 1;
+    SCOPED int32_t *last_row = NULL;
+    YOKE_TRY(ALLOCATE(last_row, columns));
+    memset(last_row, -1, columns * sizeof *last_row);
+    double excess = 0;
+    for (int64_t row = 0; row < a->rows; row += step) {
+        int64_t reached = 0;
+        for (int64_t k = a->starts[row]; k < a->starts[row + 1]; k++) {
+            if (a->columns[k] >= a->rows)
+                continue;
+            for (int64_t j = prolong->starts[a->columns[k]]; j < prolong->starts[a->columns[k] + 1]; j++) {
+                reached += last_row[prolong->columns[j]] != row;
+                last_row[prolong->columns[j]] = row;
+            }
+        }
+        excess += (double)(step * (reached * (prolong->starts[row + 1] - prolong->starts[row]) -
+                                   MAX_FILL * (a->starts[row + 1] - a->starts[row])));
+    }
+    YOKE_TRY(comm_reduce(a->engine->comm, &excess, 1, YOKE_SUM));
+    *fills = excess > 0;
+    return YOKE_OK;
+}
+
 yoke_status make_prolongation(const struct csr *a, const double *diagonal, double radius, double **kinds,
                               struct csr *prolong)
 {
@@ -168,5 +198,13 @@ yoke_status make_prolongation(const struct csr *a, const double *diagonal, doubl
     if (*kinds)
         YOKE_TRY(pass_kinds_on(comm, ranges, groups, a->rows, kinds));
     YOKE_TRY(csr_selection(&tentative, a->engine, a->row_ranges, ranges, groups));
-    return csr_multiply(&smoother, &tentative, false, prolong);
+    YOKE_TRY(csr_multiply(&smoother, &tentative, false, prolong));
+    bool fills;
+    YOKE_TRY(fills_in(a, prolong, &fills));
+    if (fills) {
+        csr_free(prolong);
+        *prolong = tentative;
+        tentative = (struct csr){0};
+    }
+    return YOKE_OK;
 }

@@ -9,6 +9,10 @@
 /* A row's cost grows with the cube of this; a longer row keeps its strongest entries. */
 #define MAX_ROW 48
 #define MIN_PIVOT 1e-12
+#define LANES 4
+
+typedef double lanes __attribute__((vector_size(LANES * sizeof(double)), aligned(8), may_alias));
+_Static_assert(MAX_ROW % LANES == 0, "rows are taken a vector at a time");
 
 YOKE_KERNEL(fsai_backward, "wr", 1, YOKE_SUM, v[0] = c[0] * ax; out[0] = v[0] * v[1];);
 
@@ -47,47 +51,67 @@ static int choose_pattern(const struct source *source, int64_t row, int32_t *pat
     return count + 1;
 }
 
-/* Cholesky's factor of A on the pattern, with its diagonal inverted. False if that part is not definite. */
-static bool factorise(const struct source *source, const int32_t *pattern, int count, double l[][MAX_ROW])
+/* The upper triangle of A on the pattern, from row 1 on. Row 0 takes what lies outside it. */
+static void gather_system(const struct source *source, const int32_t *pattern, int count,
+                          struct builder *builder, double system[][MAX_ROW])
 {
     const struct csr *a = source->a;
+    for (int j = 0; j < count; j++) {
+        builder_add(builder, pattern[j], j + 1);
+        for (int first = j / LANES * LANES; first < count; first += LANES)
+            memset(&system[j + 1][first], 0, LANES * sizeof(double));
+    }
+    for (int i = 0; i < count; i++)
+        for (int64_t k = a->starts[pattern[i]], end = a->starts[pattern[i] + 1];
+             k < end && a->columns[k] <= pattern[i]; k++)
+            system[(int)builder->sums[builder_slot(builder, a->columns[k])]][i] = source->sign * a->values[k];
+    builder_collect(builder);
+}
+
+/* Cholesky's U, in place, with its diagonal inverted. False if the system is not definite. */
+VECTOR_CLONES static bool factorise(int count, double u[][MAX_ROW])
+{
     for (int i = 0; i < count; i++) {
-        int64_t k = a->starts[pattern[i]];
-        for (int j = 0; j <= i; j++) {
-            while (a->columns[k] < pattern[j]) /* the diagonal stops it */
-                k++;
-            double sum = a->columns[k] == pattern[j] ? source->sign * a->values[k] : 0;
-            for (int m = 0; m < j; m++)
-                sum -= l[i][m] * l[j][m];
-            if (j == i && !(sum > MIN_PIVOT * fabs(a->values[k])))
-                return false;
-            l[i][j] = j < i ? sum * l[j][j] : 1 / sqrt(sum);
+        const double diagonal = u[i][i];
+        double scale = 0;
+        for (int first = i / LANES * LANES; first < count; first += LANES) {
+            lanes sums = *(lanes *)&u[i][first];
+            for (int k = 0; k < i; k++)
+                sums -= u[k][i] * *(lanes *)&u[k][first];
+            if (first <= i) {
+                if (!(sums[i - first] > MIN_PIVOT * fabs(diagonal)))
+                    return false;
+                scale = 1 / sqrt(sums[i - first]);
+            }
+            *(lanes *)&u[i][first] = sums * scale;
         }
+        u[i][i] = scale;
     }
     return true;
 }
 
-/* The row solves L' g = (0, ..., 0, 1), which makes the diagonal of G A G' one. */
+/* The row solves U g = (0, ..., 0, 1), which makes the diagonal of G A G' one. */
 static yoke_status build_row(const void *context, int64_t row, struct builder *builder)
 {
     const struct source *source = context;
     int32_t pattern[MAX_ROW];
-    double l[MAX_ROW][MAX_ROW], g[MAX_ROW];
+    _Alignas(64) double system[MAX_ROW + 1][MAX_ROW];
+    double(*u)[MAX_ROW] = system + 1;
     const int count = choose_pattern(source, row, pattern);
     YOKE_TRY(builder_reserve(builder, count));
-    if (!factorise(source, pattern, count, l)) {
+    gather_system(source, pattern, count, builder, system);
+    if (!factorise(count, u)) {
+        builder->count = builder->row_start;
         builder_append(builder, row, 1 / sqrt(fabs(source->diagonal[row])));
         return YOKE_OK;
     }
-    for (int i = 0; i < count; i++)
-        g[i] = i == count - 1;
+    double *g = builder->values + builder->row_start;
     for (int i = count - 1; i >= 0; i--) {
-        g[i] *= l[i][i];
-        for (int j = 0; j < i; j++)
-            g[j] -= l[i][j] * g[i];
+        double sum = i == count - 1;
+        for (int j = count - 1; j > i; j--)
+            sum -= u[i][j] * g[j];
+        g[i] = sum * u[i][i];
     }
-    for (int i = 0; i < count; i++)
-        builder_append(builder, pattern[i], g[i]);
     return YOKE_OK;
 }
 

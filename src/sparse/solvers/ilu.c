@@ -69,37 +69,35 @@ static yoke_status allocate_factors(const struct csr *a, struct range rows, stru
     return YOKE_OK;
 }
 
-/* Copies a row into the factors, and notes where each of its columns went. U's go farthest first, so that in
+/* Gives the factors a row's columns, and spreads its values over `dense`. U's go farthest first, so that in
  * both solves the newest unknown is needed last. */
-static void load_row(const struct csr *a, struct factor_domain *domain, int row, double shift,
-                     double **places)
+static void load_row(const struct csr *a, struct factor_domain *domain, int row, double *dense)
 {
     int *lower = PART(int, domain, domain->lower.row_starts),
         *upper = PART(int, domain, domain->upper.row_starts);
     const int64_t first = a->starts[domain->first_row + row], end = a->starts[domain->first_row + row + 1];
     lower[row + 1] = lower[row];
     upper[row + 1] = upper[row];
-    for (int64_t k = first; k < end; k++) {
+    for (int64_t k = first; k < end && a->columns[k] <= domain->first_row + row; k++) {
         const int64_t column = a->columns[k] - domain->first_row;
-        if (column >= 0 && column < row) {
-            PART(uint16_t, domain, domain->lower.columns)[lower[row + 1]] = column;
-            *(places[column] = PART(double, domain, domain->lower.values) + lower[row + 1]++) = a->values[k];
-        } else if (column == row)
-            *(places[column] = PART(double, domain, domain->inverse_diagonal) + row) =
-                a->values[k] * (1 + shift);
+        if (column >= 0)
+            dense[column] = a->values[k];
+        if (column >= 0 && column < row)
+            PART(uint16_t, domain, domain->lower.columns)[lower[row + 1]++] = column;
     }
     for (int64_t k = end - 1; k >= first && a->columns[k] > domain->first_row + row; k--) {
         const int64_t column = a->columns[k] - domain->first_row;
         if (column < domain->rows) {
-            PART(uint16_t, domain, domain->upper.columns)[upper[row + 1]] = column;
-            *(places[column] = PART(double, domain, domain->upper.values) + upper[row + 1]++) = a->values[k];
+            PART(uint16_t, domain, domain->upper.columns)[upper[row + 1]++] = column;
+            dense[column] = a->values[k];
         }
     }
 }
 
-/* Fill outside the pattern is dropped. False if a pivot vanishes, or for CG changes its sign. */
-static bool eliminate(const struct csr *a, struct factor_domain *domain, double shift, bool keeps_sign,
-                      double **places)
+/* Fill outside the pattern lands in `dense` too, where nothing reads it. False if a pivot vanishes, or for CG
+ * changes its sign. */
+VECTOR_CLONES static bool eliminate(const struct csr *a, struct factor_domain *domain, double shift,
+                                    bool keeps_sign, double *restrict dense)
 {
     int *lower = PART(int, domain, domain->lower.row_starts),
         *upper = PART(int, domain, domain->upper.row_starts);
@@ -108,25 +106,21 @@ static bool eliminate(const struct csr *a, struct factor_domain *domain, double 
     double *l = PART(double, domain, domain->lower.values), *u = PART(double, domain, domain->upper.values);
     double *pivots = PART(double, domain, domain->inverse_diagonal);
     lower[0] = upper[0] = 0;
-    memset(places, 0, domain->rows * sizeof *places);
+    memset(dense, 0, domain->rows * sizeof *dense);
     for (int row = 0; row < domain->rows; row++) {
-        load_row(a, domain, row, shift, places);
-        const double diagonal = pivots[row];
+        load_row(a, domain, row, dense);
+        const double diagonal = dense[row] *= 1 + shift;
         for (int k = lower[row]; k < lower[row + 1]; k++) {
-            const double factor = l[k] *= pivots[l_columns[k]];
-            for (int j = upper[l_columns[k]]; j < upper[l_columns[k] + 1]; j++)
-                if (places[u_columns[j]])
-                    *places[u_columns[j]] -= factor * u[j];
+            const double factor = l[k] = dense[l_columns[k]] * pivots[l_columns[k]];
+            for (int j = upper[l_columns[k]], end = upper[l_columns[k] + 1]; j < end; j++)
+                dense[u_columns[j]] -= factor * u[j];
         }
-        const double kept = pivots[row] / diagonal;
+        const double kept = dense[row] / diagonal;
         if (!((keeps_sign ? kept : fabs(kept)) > MIN_PIVOT) && shift < MAX_SHIFT)
             return false;
-        pivots[row] = 1 / pivots[row];
-        places[row] = NULL;
-        for (int k = lower[row]; k < lower[row + 1]; k++)
-            places[l_columns[k]] = NULL;
+        pivots[row] = 1 / dense[row];
         for (int k = upper[row]; k < upper[row + 1]; k++)
-            places[u_columns[k]] = NULL;
+            u[k] = dense[u_columns[k]];
     }
     return true;
 }
@@ -158,16 +152,16 @@ static yoke_status factorise_domain(void *context, int64_t index)
     const struct csr *a = &work->solver->host;
     const int64_t *starts = work->solver->space->domain_starts;
     const struct range rows = {starts[index], starts[index + 1] - starts[index]};
-    SCOPED double **places = NULL;
+    SCOPED double *dense = NULL;
     SCOPED int *levels = NULL;
-    YOKE_TRY(ALLOCATE(places, rows.count));
+    YOKE_TRY(ALLOCATE(dense, rows.count));
     YOKE_TRY(ALLOCATE(levels, rows.count));
     YOKE_TRY(allocate_factors(a, rows, &work->domains[index]));
     struct factor_domain *domain = work->domains[index].header;
     /* A heavier diagonal always gives usable pivots in the end (Manteuffel, 1980). */
     double shift = 0;
     while (!eliminate(a, domain, shift, work->solver->traits.symmetric && work->solver->traits.diagonal_sign,
-                      places))
+                      dense))
         shift = fmax(2 * shift, FIRST_SHIFT);
     if (a->engine->accelerators) {
         find_levels(domain, &domain->lower, false, levels);
