@@ -15,7 +15,7 @@ PKG_INSTALLDIR
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 # At -O2 gcc vectorises only the simplest loops. clang lacks the option, and does not need it.
-AC_CHECK_DECL([__clang__], [], [AC_SUBST([VECTOR_COST_CFLAGS], [-fvect-cost-model=dynamic])])
+AC_CHECK_DECL([__clang__], [], [AC_SUBST([VECTOR_COST_CFLAGS], ['-fvect-cost-model=dynamic -funswitch-loops'])])
 AC_ARG_ENABLE([plugin-only],
     [AS_HELP_STRING([--enable-plugin-only], [build the scheduler plugin alone, for a site's own StarPU])],
     [], [enable_plugin_only=no])

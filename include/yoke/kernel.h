@@ -50,7 +50,7 @@ typedef struct yoke_kernel {
 #ifdef __clang__
 #define YOKE_INDEPENDENT
 #else
-#define YOKE_INDEPENDENT _Pragma("GCC ivdep")
+#define YOKE_INDEPENDENT _Pragma("GCC ivdep") _Pragma("GCC unroll 2")
 #endif
 /* Terms go to this many sums in turn: the order is fixed, and the compiler can still use vectors. */
 #define YOKE_LANES 8

@@ -1,9 +1,9 @@
 pkginclude_HEADERS += include/yoke/kernel.h include/yoke/solver.h include/yoke/sparse.h
 
-# The element-wise kernels rely on the compiler to vectorise them.
+# The element-wise kernels rely on the compiler to vectorise them, which a possible trap in a branch forbids.
 noinst_LTLIBRARIES += libsparse.la
 libyoke_la_LIBADD += libsparse.la
-libsparse_la_CFLAGS = $(VECTOR_CFLAGS) -ftree-vectorize -Wno-psabi
+libsparse_la_CFLAGS = $(VECTOR_CFLAGS) -ftree-vectorize $(VECTOR_COST_CFLAGS) -fno-trapping-math -Wno-psabi
 libsparse_la_SOURCES = src/sparse/algebra.c src/sparse/apply.c src/sparse/batch.c src/sparse/builder.c \
 	src/sparse/builder.h src/sparse/copies.h src/sparse/csr.c src/sparse/csr.h src/sparse/engine.c \
 	src/sparse/engine.h \

@@ -6,7 +6,7 @@
 
 /* s[0] = r.z, s[1] = p.q, c[0] = the matrix's sign. An iteration that has the wrong curvature changes
  * nothing, so the rest of its burst repeats it, and the last one shows it. */
-#define SOUND (c[0] * s[0][0] > 0 && c[0] * s[1][0] > 0)
+#define SOUND ((c[0] * s[0][0] > 0) & (c[0] * s[1][0] > 0))
 #define STEP ((SOUND ? s[0][0] : 0) / (SOUND ? s[1][0] : 1))
 /* s[2] = the new r.z. p = z + (that / r.z) p */
 #define DIRECTION(z, p) ((SOUND ? 1 : 0) * (z) + (SOUND ? s[2][0] : 1) / (SOUND ? s[0][0] : 1) * (p))

@@ -3,14 +3,17 @@
 
 #include <float.h>
 
-/* The basis is taken four vectors at a time; a short last group repeats one, with a weight of zero. */
-#define GROUP 4
+/* The basis is taken seven vectors at a time; a short last group repeats one, with a weight of zero. */
+#define GROUP 7
 /* If a vector shrinks by more than this, rounding has spoilt its direction, and it is projected again. */
 #define REPROJECT_BELOW 1e-3
 
-YOKE_KERNEL(gmres_project, "rrrrr", 4, YOKE_SUM, for (int k = 0; k < 4; k++) out[k] = v[0] * v[k + 1];);
-YOKE_KERNEL(gmres_combine, "urrrr", 1, YOKE_SUM,
-            v[0] += c[0] * v[1] + c[1] * v[2] + c[2] * v[3] + c[3] * v[4];
+YOKE_KERNEL(gmres_project, "rrrrrrrr", 7, YOKE_SUM, out[0] = v[0] * v[1]; out[1] = v[0] * v[2];
+            out[2] = v[0] * v[3]; out[3] = v[0] * v[4]; out[4] = v[0] * v[5]; out[5] = v[0] * v[6];
+            out[6] = v[0] * v[7];);
+YOKE_KERNEL(gmres_combine, "urrrrrrr", 1, YOKE_SUM,
+            v[0] +=
+            c[0] * v[1] + c[1] * v[2] + c[2] * v[3] + c[3] * v[4] + c[4] * v[5] + c[5] * v[6] + c[6] * v[7];
             out[0] = v[0] * v[0];);
 
 struct gmres {
