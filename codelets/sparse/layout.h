@@ -11,12 +11,14 @@
 struct slice {
     int first_value;
     int first_index; /* in 16-bit units */
-    int base;        /* of 16-bit column offsets; or WIDE_SLICE, for whole 32-bit columns */
-    int entries;     /* a multiple of the height, plus BANDED_SLICE if it is one */
+    int base;        /* of its column offsets */
+    int entries;     /* a multiple of the height, plus these flags */
 };
-#define WIDE_SLICE (-1)
-/* Each row's offsets are those of the row before, plus one. */
+/* Each row's offsets are those of the row before, plus one, and none reaches the halo. */
 #define BANDED_SLICE 1
+/* The offsets have 32 bits, not 16. Only then may they reach the halo. */
+#define WIDE_SLICE 2
+#define SLICE_FLAGS (BANDED_SLICE | WIDE_SLICE)
 /* A core takes eight rows at once, and a GPU a warp's worth. A block may move to any device in use. */
 #define CORE_HEIGHT 8
 #define ACCELERATOR_HEIGHT 32

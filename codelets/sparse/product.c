@@ -29,7 +29,7 @@ INLINE pair pair_at(const void *values, int64_t k, bool single)
     return (pair){value_at(values, k, single), value_at(values, k + 1, single)};
 }
 
-INLINE double x_at(const struct block_product *product, int column, bool has_halo)
+INLINE double x_at(const struct block_product *product, int64_t column, bool has_halo)
 {
     return !has_halo || column < product->layout.own_columns
                ? product->x[column]
@@ -53,66 +53,75 @@ INLINE void add_narrow(pair sums[4], const char *values, const uint16_t *offsets
 }
 
 /* Eight rows of a banded slice read runs of x. */
-INLINE void multiply_bands(const char *values, const char *end, const uint16_t *offsets, const double *x,
-                           int64_t height, bool single, double scale, double *restrict products)
+INLINE void multiply_bands(const char *values, const char *end, const void *offsets, bool wide,
+                           const double *x, int64_t height, bool single, double scale,
+                           double *restrict products)
 {
     quad sums[2] = {{0}, {0}};
-    for (; values < end; values += height * (single ? sizeof(float) : sizeof(double)), offsets += height) {
+    for (int64_t k = 0; values < end;
+         values += height * (single ? sizeof(float) : sizeof(double)), k += height) {
+        const quad *run =
+            (const quad *)(x + (wide ? ((const int *)offsets)[k] : ((const uint16_t *)offsets)[k]));
         __builtin_prefetch(values + AHEAD_BYTES);
         UNROLLED
         for (int i = 0; i < 2; i++)
             sums[i] += (single ? __builtin_convertvector(((const float_quad *)values)[i], quad)
                                : ((const quad *)values)[i]) *
-                       ((const quad *)(x + *offsets))[i];
+                       run[i];
     }
     UNROLLED
     for (int i = 0; i < 2; i++)
         ((quad *)products)[i] = sums[i] * (single ? scale : 1);
 }
 
-INLINE void add_wide(pair sums[4], const char *values, const int *columns,
+INLINE void add_wide(pair sums[4], const char *values, const int *offsets, int64_t base,
                      const struct block_product *product, bool single, bool has_halo)
 {
     __builtin_prefetch(values + AHEAD_BYTES);
-    __builtin_prefetch((const char *)columns + AHEAD_BYTES);
+    __builtin_prefetch((const char *)offsets + AHEAD_BYTES);
     UNROLLED
     for (int i = 0; i < 4; i++)
-        sums[i] += pair_at(values, 2 * i, single) * (pair){x_at(product, columns[2 * i], has_halo),
-                                                           x_at(product, columns[2 * i + 1], has_halo)};
+        sums[i] +=
+            pair_at(values, 2 * i, single) * (pair){x_at(product, base + offsets[2 * i], has_halo),
+                                                    x_at(product, base + offsets[2 * i + 1], has_halo)};
 }
 
 INLINE void multiply_slices(const struct block_product *product, int64_t first, int rows, int64_t height,
                             bool single, double *restrict products)
 {
     const int64_t size = single ? sizeof(float) : sizeof(double);
+    const double scale = product->layout.value_scale;
     const struct slice *slice = (const struct slice *)product->structure + first / height;
     const uint16_t *indices = (const uint16_t *)(product->structure + product->layout.index_byte);
     for (const double *last = products + rows; products < last; slice++)
         for (int64_t lane = 0; lane < height; lane += 8, products += 8) {
             const char *values = (const char *)product->values + (slice->first_value + lane) * size;
-            const char *end = values + (slice->entries & ~BANDED_SLICE) * size;
-            if (slice->entries & BANDED_SLICE) {
-                multiply_bands(values, end, indices + slice->first_index + lane, product->x + slice->base,
-                               height, single, product->layout.value_scale, products);
-                continue;
-            }
+            const char *end = values + (slice->entries & ~SLICE_FLAGS) * size;
+            const uint16_t *narrow = indices + slice->first_index + lane;
+            const int *wide = (const int *)(indices + slice->first_index) + lane;
+            const double *x = product->x + slice->base;
+            __asm__("" : "+r"(x)); /* or GCC adds the base to every offset */
+            const int flags = slice->entries & SLICE_FLAGS;
             pair sums[4] = {{0}, {0}, {0}, {0}};
-            if (__builtin_expect(slice->base != WIDE_SLICE, 1)) {
-                const uint16_t *offsets = indices + slice->first_index + lane;
-                const double *x = product->x + slice->base;
-                __asm__("" : "+r"(x)); /* or GCC adds the base to every offset */
-                for (; values < end; values += height * size, offsets += height)
-                    add_narrow(sums, values, offsets, x, single);
-            } else
-                for (const int *columns = (const int *)(indices + slice->first_index) + lane; values < end;
-                     values += height * size, columns += height)
-                    if (product->halo)
-                        add_wide(sums, values, columns, product, single, true);
-                    else
-                        add_wide(sums, values, columns, product, single, false);
+            if (flags == 0) {
+                for (; values < end; values += height * size, narrow += height)
+                    add_narrow(sums, values, narrow, x, single);
+            } else if (flags == BANDED_SLICE) {
+                multiply_bands(values, end, narrow, false, x, height, single, scale, products);
+                continue;
+            } else if (flags & BANDED_SLICE) {
+                multiply_bands(values, end, wide, true, x, height, single, scale, products);
+                continue;
+            } else if (product->halo) {
+                for (; values < end; values += height * size, wide += height)
+                    add_wide(sums, values, wide, slice->base, product, single, true);
+            } else {
+                for (; values < end; values += height * size, wide += height)
+                    add_wide(sums, values, wide, slice->base, product, single, false);
+            }
             UNROLLED
             for (int i = 0; i < 4; i++)
-                ((pair *)products)[i] = single ? sums[i] * product->layout.value_scale : sums[i];
+                ((pair *)products)[i] = single ? sums[i] * scale : sums[i];
         }
 }
 

@@ -31,8 +31,8 @@ DEVICE_FUNCTION double x_at(struct x_parts x, int column)
 }
 
 /* Entries first, first + step, ... before `end`. */
-DEVICE_FUNCTION double sum_entries(GLOBAL const VALUE *values, GLOBAL const unsigned short *indices, int base,
-                                   struct x_parts x, int first, int end, int step)
+DEVICE_FUNCTION double sum_entries(GLOBAL const VALUE *values, GLOBAL const unsigned short *indices,
+                                   bool wide, int base, struct x_parts x, int first, int end, int step)
 {
     double sum = 0;
     for (; first < end; first += ENTRIES_IN_FLIGHT * step) {
@@ -41,14 +41,14 @@ DEVICE_FUNCTION double sum_entries(GLOBAL const VALUE *values, GLOBAL const unsi
         double elements[ENTRIES_IN_FLIGHT];
         UNROLL
         for (int i = 0, k = first; i < ENTRIES_IN_FLIGHT; i++, k += step) {
-            columns[i] = k >= end             ? 0
-                         : base == WIDE_SLICE ? READ_ONCE((GLOBAL const int *)indices + k)
-                                              : READ_ONCE(indices + k);
+            columns[i] = k >= end ? 0
+                         : wide   ? READ_ONCE((GLOBAL const int *)indices + k)
+                                  : READ_ONCE(indices + k);
             factors[i] = k < end ? READ_ONCE(values + k) : 0;
         }
         UNROLL
         for (int i = 0, k = first; i < ENTRIES_IN_FLIGHT; i++, k += step)
-            elements[i] = k < end ? x_at(x, columns[i] + (base == WIDE_SLICE ? 0 : base)) : 0;
+            elements[i] = k < end ? x_at(x, columns[i] + base) : 0;
         UNROLL
         for (int i = 0; i < ENTRIES_IN_FLIGHT; i++)
             sum += factors[i] * elements[i];
@@ -62,15 +62,15 @@ DEVICE_FUNCTION double row_product(GLOBAL const char *structure, GLOBAL const VA
     GLOBAL const unsigned short *indices = (GLOBAL const unsigned short *)(structure + layout.index_byte);
     if (layout.height == 1) {
         GLOBAL const int *starts = (GLOBAL const int *)structure;
-        return sum_entries(values, indices, WIDE_SLICE, x, starts[row], starts[row + 1], 1);
+        return sum_entries(values, indices, true, 0, x, starts[row], starts[row + 1], 1);
     }
     GLOBAL const struct slice *slice = (GLOBAL const struct slice *)structure + row / ACCELERATOR_HEIGHT;
-    const int count = slice->entries & ~BANDED_SLICE, lane = row % ACCELERATOR_HEIGHT;
+    const int count = slice->entries & ~SLICE_FLAGS, lane = row % ACCELERATOR_HEIGHT;
     values += slice->first_value;
     indices += slice->first_index;
-    if (slice->base == WIDE_SLICE) /* apart, so that each case is compiled without the other */
-        return sum_entries(values, indices, WIDE_SLICE, x, lane, count, ACCELERATOR_HEIGHT);
-    return sum_entries(values, indices, slice->base & 0x7fffffff, x, lane, count, ACCELERATOR_HEIGHT);
+    if (slice->entries & WIDE_SLICE) /* apart, so that each case is compiled without the other */
+        return sum_entries(values, indices, true, slice->base, x, lane, count, ACCELERATOR_HEIGHT);
+    return sum_entries(values, indices, false, slice->base, x, lane, count, ACCELERATOR_HEIGHT);
 }
 
 KERNEL run_rows(EACH_VECTOR(VECTOR_PARAMETER) EACH_SCALAR(SCALAR_PARAMETER) GLOBAL char *results,

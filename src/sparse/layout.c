@@ -127,11 +127,16 @@ static void fill_csr(const struct block_work *work, struct store *store)
     store->index_count = 2 * entries;
 }
 
-static bool is_banded(const uint16_t *offsets, int entries, int height)
+static inline int offset_at(const void *offsets, bool wide, int place)
 {
-    for (const uint16_t *run = offsets; run < offsets + entries; run += height)
+    return wide ? ((const int *)offsets)[place] : ((const uint16_t *)offsets)[place];
+}
+
+static bool is_banded(const void *offsets, bool wide, int entries, int height)
+{
+    for (int run = 0; run < entries; run += height)
         for (int i = 1; i < height; i++)
-            if (run[i] != run[0] + i)
+            if (offset_at(offsets, wide, run + i) - i != offset_at(offsets, wide, run))
                 return false;
     return true;
 }
@@ -151,8 +156,8 @@ static struct slice fill_slice(const struct block_work *work, int64_t strip_star
     const int height = work->block->layout.height,
               entries = height * longest_row(work->csr, strip_start, places, count);
     if (entries == 0)
-        return (struct slice){.base = WIDE_SLICE};
-    const bool wide = highest - lowest > UINT16_MAX || highest >= work->csr->own_columns;
+        return (struct slice){0};
+    const bool has_halo = highest >= work->csr->own_columns, wide = has_halo || highest - lowest > UINT16_MAX;
     const double float_factor = store->float_factor, *given = work->csr->values;
     const int64_t size = float_factor != 0 ? sizeof(float) : sizeof(double);
     char *values = store->values + store->value_count * size;
@@ -164,17 +169,17 @@ static struct slice fill_slice(const struct block_work *work, int64_t strip_star
             column = k < end ? columns[k] : column;
             store_value(values, float_factor, place, k < end ? given[k] : 0);
             if (wide)
-                ((int *)indices)[place] = column;
+                ((int *)indices)[place] = column - lowest;
             else
                 indices[place] = column - lowest;
         }
     }
+    const bool banded = !has_halo && is_banded(indices, wide, entries, height);
     return (struct slice){
         copies_keep(&store->value_copies, store->values, size, &store->value_count, entries),
         copies_keep(&store->index_copies, store->indices, sizeof *indices, &store->index_count,
                     entries << wide),
-        wide ? WIDE_SLICE : lowest,
-        entries + (!wide && is_banded(indices, entries, height) ? BANDED_SLICE : 0)};
+        lowest, entries + banded * BANDED_SLICE + wide * WIDE_SLICE};
 }
 
 static void fill_slices(const struct block_work *work, struct store *store)

@@ -82,6 +82,19 @@ struct problem random_problem(int64_t rows, int64_t columns, int longest)
     return problem;
 }
 
+struct problem banded_problem(int64_t rows, int64_t reach)
+{
+    struct problem problem = empty_problem(rows, rows, 3 * rows);
+    srand48(4);
+    for (int64_t row = 0; row < rows; row++) {
+        problem.starts[row + 1] = problem.starts[row];
+        for (int64_t column = row - reach; column <= row + reach; column += reach)
+            if (column >= 0 && column < rows)
+                add_entry(&problem, row, column, drand48() - 0.5);
+    }
+    return problem;
+}
+
 struct problem hub_problem(int64_t rows)
 {
     enum { EDGES = 5 };

@@ -25,6 +25,8 @@ struct grid {
 struct problem grid_problem(struct grid grid);
 /* Rows of 0 to 8 entries, and every 97th of up to `longest`. Columns within a row are distinct. */
 struct problem random_problem(int64_t rows, int64_t columns, int longest);
+/* Three random entries a row: on the diagonal, and `reach` to either side of it. */
+struct problem banded_problem(int64_t rows, int64_t reach);
 /* The Laplacian, plus 0.01, of a graph with five random edges a node, which favour the first few nodes. */
 struct problem hub_problem(int64_t rows);
 /* Three unknowns a node: each entry of `scalar` times a fixed 3 x 3 definite matrix. Frees `scalar`. */

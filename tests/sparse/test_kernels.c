@@ -93,6 +93,14 @@ static void a_grids_slices_share_what_is_the_same_and_no_more(void **state)
                 (rough.stored_bytes > 8 * rough.nonzeros && rough.stored_bytes < 9.5 * rough.nonzeros));
 }
 
+static void bands_may_lie_too_far_apart_for_16_bits(void **state)
+{
+    yoke_matrix_options options = start_setting(state);
+    options.keep_order = true;
+    const yoke_matrix_info info = check_product(banded_problem(100003, 33001), options);
+    assert_true(test_ranks() > 1 || info.stored_bytes < 9.5 * info.nonzeros);
+}
+
 /* A set-up guesses its room from the first rows. */
 static void rows_may_start_empty_and_end_full(void **state)
 {
@@ -366,6 +374,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         ON_EACH_DEVICE(products_of_any_shape_and_format_match_a_plain_loop),
         ON_EACH_DEVICE(a_grids_slices_share_what_is_the_same_and_no_more),
+        ON_EACH_DEVICE(bands_may_lie_too_far_apart_for_16_bits),
         ON(rows_may_start_empty_and_end_full, "cpu", 1),
         ON_EACH_DEVICE(a_shuffled_mesh_is_reordered_and_runs_on_the_named_devices),
         ON_EACH_DEVICE(vector_operations_and_a_users_kernel_match_plain_loops),
