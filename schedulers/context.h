@@ -3,6 +3,7 @@
 #define YOKE_SCHEDULERS_CONTEXT_H
 
 #include "schedulers/engine.h"
+#include "schedulers/homes.h"
 #include "schedulers/queue.h"
 
 #include <stdatomic.h>
@@ -33,7 +34,7 @@ struct worker {
     struct flight flights[MAX_FLIGHTS];
     int flight_count;
     double busy_until, finished_at;
-    double polled_at, idle_since;
+    double polled_at, idle_since, looked_at;
     bool is_asleep;
 } __attribute__((aligned(64)));
 
@@ -67,6 +68,7 @@ struct context {
     struct entry *spare_entries;
     struct lane lanes[MAX_DEVICES + 1];
     struct worker workers[STARPU_NMAXWORKERS];
+    struct homes homes;
 };
 
 static inline struct entry *entry_of(struct queue_link *link)

@@ -140,6 +140,10 @@ int hooks_push(struct starpu_task *task)
     struct context *context = context_of(task->sched_ctx);
     if (!context)
         return push_without_memory(task);
+    /* Among cores alone there is nothing to decide or to time, and a sleeper would not see its home. */
+    if (task->sched_ctx == 0 && !engine.workers_sleep && !context->is_stale && !times_kernels(context) &&
+        homes_put(&context->homes, task))
+        return 0;
 
     engine_lock();
     if (context_is_stale(context))
@@ -274,10 +278,8 @@ static void nap_when_idle(struct worker *self, int worker)
     self->polled_at = now_seconds();
 }
 
-static struct starpu_task *pop(struct context *context, int worker, unsigned id)
+static struct starpu_task *from_lanes(struct context *context, int worker)
 {
-    if (context->workers[worker].flight_count > 0 && starpu_worker_get_type(worker) == STARPU_CPU_WORKER)
-        end_unreported_task(context, worker);
     if (engine.workers_sleep)
         engine_lock();
     else if (!lock_if_worthwhile(context, worker))
@@ -292,6 +294,21 @@ static struct starpu_task *pop(struct context *context, int worker, unsigned id)
         return NULL;
     }
     unlock_and_wake(context, NULL);
+    return task;
+}
+
+static struct starpu_task *pop(struct context *context, int worker, unsigned id)
+{
+    struct worker *self = &context->workers[worker];
+    if (self->flight_count > 0 && starpu_worker_get_type(worker) == STARPU_CPU_WORKER)
+        end_unreported_task(context, worker);
+    struct starpu_task *task = from_lanes(context, worker);
+    if (!task)
+        task = homes_take_own(&context->homes, worker);
+    if (!task)
+        task = homes_take_overdue(&context->homes, worker, &self->looked_at);
+    if (!task)
+        return NULL;
 
     unsigned implementation = 0;
     starpu_worker_can_execute_task_first_impl(worker, task, &implementation);

@@ -9,6 +9,7 @@ libyoke_sched_la_SOURCES = schedulers/status.c \
 	schedulers/cut.c schedulers/cut.h \
 	schedulers/engine.c schedulers/engine.h \
 	schedulers/gradients.c schedulers/gradients.h \
+	schedulers/homes.c schedulers/homes.h \
 	schedulers/hooks.c schedulers/hooks.h \
 	schedulers/host.c schedulers/host.h \
 	schedulers/kernels.c schedulers/kernels.h \

@@ -56,6 +56,11 @@ YOKE_API yoke_status yoke_split_plan(yoke_split *split, int64_t items, const yok
  * ratio. */
 YOKE_API void yoke_split_tag(yoke_split *split, const yoke_chunk *chunk, struct starpu_task *task);
 
+/* Where there are only cores, keeps the tasks on part `part` of `parts` of some data on one core, so that the
+ * data stay in its cache. An idle core takes one that has waited for 0.1 ms. It sets task->workerid, but pins
+ * nothing. */
+YOKE_API void yoke_task_prefer_core(struct starpu_task *task, int64_t part, int64_t parts);
+
 /* Ends the round, once its tasks are done, and learns from their times. */
 YOKE_API void yoke_split_finish(yoke_split *split);
 

@@ -228,6 +228,7 @@ yoke_status space_run(yoke_space *space, int block, const char *name, struct sta
         return YOKE_FAIL(YOKE_ERROR_SYSTEM, "no memory for a task");
     task->name = name;
     task->where = block < 0 && engine->cores ? STARPU_CPU : runtime_where(engine->runtime);
+    yoke_task_prefer_core(task, block, space->block_count);
     if (block >= 0 && space->balance->split)
         yoke_split_tag(space->balance->split, chunk_of(space, block), task);
     return runtime_submit(engine->runtime, task);

@@ -1,6 +1,8 @@
 /* The policies on real workers, with programs that know nothing of Yoke. */
 #include "tests/schedulers/fixture.h"
 
+#include <yoke/split.h>
+
 #include <limits.h>
 #include <string.h>
 
@@ -55,6 +57,34 @@ static void tasks_run_by_priority_and_then_in_order_of_arrival(void **state)
             stop_starpu();
             assert_memory_equal(order, expected, sizeof expected);
         }
+}
+
+static _Atomic int blockers;
+
+static void wait_for_two(void *buffers[], void *argument)
+{
+    (void)buffers, (void)argument;
+    blockers++;
+    while (finished < 2)
+        sched_yield();
+}
+
+static void a_core_takes_its_own_task_first_and_then_a_busy_cores(void **state)
+{
+    (void)state;
+    static struct starpu_codelet blocker = {.cpu_funcs = {wait_for_two}},
+                                 noting = {.cpu_funcs = {note_order}};
+    start_starpu((struct setup){"hybrid-tabu", .cpus = 2, .caller_is_cpu_0 = true});
+    finished = 0;
+    submit(make_task(&blocker, 0));
+    await_count(&blockers, 1);
+    for (int part = 1; part >= 0; part--) {
+        struct starpu_task *task = make_task(&noting, part);
+        yoke_task_prefer_core(task, part, 2);
+        submit(task);
+    }
+    stop_starpu();
+    assert_true(finished == 2 && order[0] == 0 && order[1] == 1);
 }
 
 static int only_the_last_worker(unsigned worker, struct starpu_task *task, unsigned implementation)
@@ -196,6 +226,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         starpu_test(tasks_run_by_priority_and_then_in_order_of_arrival),
+        starpu_test(a_core_takes_its_own_task_first_and_then_a_busy_cores),
         starpu_test(tasks_run_only_where_they_may),
         starpu_test(others_take_the_work_of_a_caller_that_is_away),
         starpu_test(chains_that_cross_between_devices_give_the_sequential_answer),
