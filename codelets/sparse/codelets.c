@@ -40,38 +40,53 @@ static void find_totals(void *buffers[], void *argument)
     }
 }
 
-static inline double subtract_row(const char *domain, const struct triangle *triangle, int64_t row,
-                                  double sum, const double *z, int64_t ahead)
+/* out = T^-1 (scales in), taking the rows in steps of 1 or -1. A row's newest unknown is its last entry. */
+static inline __attribute__((always_inline)) void substitute(const char *domain,
+                                                             const struct triangle *triangle, int64_t rows,
+                                                             int64_t step, const double *scales,
+                                                             const double *in, double *out)
 {
     const int *starts = (const int *)(domain + triangle->row_starts);
     const uint16_t *columns = (const uint16_t *)(domain + triangle->columns);
     const double *values = (const double *)(domain + triangle->values);
-    int64_t k = starts[row];
-    const int64_t end = starts[row + 1];
-    if (end - k > 4) { /* one sum would wait for each multiply-add in turn */
-        double sums[4] = {sum};
-        for (; end - k > 4; k += 4) {
-            __builtin_prefetch(values + k + ahead);
+    double previous = 0;
+    for (int64_t row = step > 0 ? 0 : rows - 1; row >= 0 && row < rows; row += step) {
+        double sum = step > 0 ? in[row] : in[row] * scales[row];
+        int64_t k = starts[row];
+        const int64_t last = starts[row + 1] - 1;
+        if (last - k >= 4) { /* one sum would wait for each multiply-add in turn */
+            double sums[4] = {sum};
+            for (; last - k >= 4; k += 4) {
+                __builtin_prefetch(values + k + step * AHEAD_ENTRIES);
 #pragma GCC unroll 4
-            for (int i = 0; i < 4; i++)
-                sums[i] -= values[k + i] * z[columns[k + i]];
+                for (int i = 0; i < 4; i++)
+                    sums[i] -= values[k + i] * out[columns[k + i]];
+            }
+            sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
         }
-        sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+#pragma GCC unroll 3
+        for (int i = 0; i < 3; i++)
+            if (k < last) {
+                sum -= values[k] * out[columns[k]];
+                k++;
+            }
+        /* On a grid that is the row before, which would take longer to come back from memory than all else.
+         */
+        if (k == last && columns[k] == row - step)
+            sum -= values[k] * previous;
+        else if (k == last)
+            sum -= values[k] * out[columns[k]];
+        out[row] = previous = sum;
     }
-    for (; k < end; k++)
-        sum -= values[k] * z[columns[k]];
-    return sum;
 }
 
 VECTOR_CLONES static void solve_domain(const char *start, const double *in, double *out)
 {
     const struct factor_domain domain = *(const struct factor_domain *)start;
-    const double *r = in + domain.first_row, *scales = (const double *)(start + domain.inverse_diagonal);
     double *z = out + domain.first_row;
-    for (int64_t row = 0; row < domain.rows; row++)
-        z[row] = subtract_row(start, &domain.lower, row, r[row], z, AHEAD_ENTRIES);
-    for (int64_t row = domain.rows - 1; row >= 0; row--)
-        z[row] = subtract_row(start, &domain.upper, row, z[row], z, -AHEAD_ENTRIES) * scales[row];
+    substitute(start, &domain.lower, domain.rows, 1, NULL, in + domain.first_row, z);
+    substitute(start, &domain.upper, domain.rows, -1, (const double *)(start + domain.inverse_diagonal), z,
+               z);
 }
 
 static void solve_factors(void *buffers[], void *argument)

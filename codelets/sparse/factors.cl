@@ -12,10 +12,10 @@ DEVICE_FUNCTION void substitute(GLOBAL const char *domain, struct triangle t, GL
     for (long level = 0; level < t.levels; level++) {
         for (int i = level_starts[level] + THREAD; i < level_starts[level + 1]; i += GROUP_SIZE) {
             const int row = level_rows[i];
-            double sum = in[row];
+            double sum = scales ? in[row] * scales[row] : in[row];
             for (int k = row_starts[row]; k < row_starts[row + 1]; k++)
                 sum -= values[k] * out[columns[k]];
-            out[row] = scales ? sum * scales[row] : sum;
+            out[row] = sum;
         }
         GLOBAL_BARRIER();
     }

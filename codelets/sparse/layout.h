@@ -66,7 +66,8 @@ struct triangle {
     long levels, level_starts, level_rows; /* a count, int, unsigned short */
 };
 
-/* Incomplete factors start with the byte offset of each domain. L's diagonal is 1. */
+/* Incomplete factors start with the byte offset of each domain. They are L D U, where L and U have diagonals
+ * of 1. */
 struct factor_domain {
     long first_row, rows;
     long inverse_diagonal;

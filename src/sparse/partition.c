@@ -2,7 +2,8 @@
 #include "builder.h"
 #include "numbering.h"
 
-#define MAX_SLAB_CUT 0.02
+/* Rows whose elements must travel, over the entries. */
+#define MAX_SLAB_CUT 0.015
 
 #if YOKE_WITH_METIS
 #include <metis.h>
@@ -70,9 +71,12 @@ static yoke_status improve_owners(const struct csr *whole, int32_t *owners)
 static yoke_status slabs_will_do(const struct csr *whole, const int32_t *owners, bool *will_do)
 {
     double cut = 0;
-    for (int64_t row = 0; row < whole->rows; row++)
+    for (int64_t row = 0; row < whole->rows; row++) {
+        bool crosses = false;
         for (int64_t k = whole->starts[row]; k < whole->starts[row + 1]; k++)
-            cut += owners[whole->columns[k]] != owners[row];
+            crosses |= owners[whole->columns[k]] != owners[row];
+        cut += crosses;
+    }
     double excess = cut - MAX_SLAB_CUT * (double)csr_entries(whole);
     YOKE_TRY(comm_reduce(whole->engine->comm, &excess, 1, YOKE_SUM));
     *will_do = excess <= 0;

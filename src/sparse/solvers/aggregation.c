@@ -9,7 +9,6 @@
 #define DOMINANT_ROW 0.2
 /* Fewer rows than this on a rank cost more in messages than in work, so ranks pool them. */
 #define MIN_RANK_ROWS 1000
-#define SMOOTHING_WEIGHT 1.5
 /* The most terms in P' (A P) for each of A's entries. Meshes have 2 to 5. */
 #define MAX_FILL 12
 #define SAMPLED_ROWS 1024
@@ -124,7 +123,7 @@ static void pool_ranks(const struct comm *comm, int64_t *ranges)
         ranges[rank] = ranges[smaller(comm->size, divide_up(rank, run) * run)];
 }
 
-static yoke_status make_smoother(const struct csr *a, const double *diagonal, double radius,
+static yoke_status make_smoother(const struct csr *a, const double *diagonal, double weight,
                                  const double *kinds, struct csr *smoother)
 {
     const int64_t columns = a->rows + a->ghost_count;
@@ -138,7 +137,7 @@ static yoke_status make_smoother(const struct csr *a, const double *diagonal, do
         YOKE_TRY(csr_fetch_ghosts(a, column_kinds));
     }
     YOKE_TRY(csr_init_like(smoother, a, a));
-    const struct smoothing smoothing = {a, diagonal, inverse_roots, column_kinds, SMOOTHING_WEIGHT / radius};
+    const struct smoothing smoothing = {a, diagonal, inverse_roots, column_kinds, weight};
     return csr_build(smoother, "aggregate", smoother_row, &smoothing);
 }
 
@@ -180,13 +179,13 @@ static yoke_status fills_in(const struct csr *a, const struct csr *prolong, bool
     return YOKE_OK;
 }
 
-yoke_status make_prolongation(const struct csr *a, const double *diagonal, double radius, double **kinds,
+yoke_status make_prolongation(const struct csr *a, const double *diagonal, double weight, double **kinds,
                               struct csr *prolong)
 {
     struct comm *comm = a->engine->comm;
     SCOPED int64_t *groups = NULL, *ranges = NULL;
     SCOPED_CSR smoother = {0}, tentative = {0};
-    YOKE_TRY(make_smoother(a, diagonal, radius, *kinds, &smoother));
+    YOKE_TRY(make_smoother(a, diagonal, weight, *kinds, &smoother));
 
     int64_t count = 0;
     YOKE_TRY(ALLOCATE(groups, a->rows));

@@ -6,6 +6,10 @@
 #define MAX_DENSE_ROWS 128
 #define POWER_STEPS 8
 #define RADIUS_MARGIN 1.1
+/* For P, over the radius. With convection the eigenvalues are complex, and the larger weight amplifies some.
+ */
+#define SMOOTHING_WEIGHT 1.5
+#define NONSYMMETRIC_WEIGHT 1.0
 
 /* y = D^-1 A x. Results: x'Ax, x'Dx and y'Dy. */
 YOKE_KERNEL(power_step, "wrr", 3, YOKE_SUM, const double d = v[2] != 0 ? 1 / fabs(v[2]) : 0; v[0] = ax * v[2];
@@ -92,7 +96,8 @@ static yoke_status coarsen(struct setup *state, struct level *level, struct csr 
     YOKE_TRY(make_smoother(state, level, a, &diagonal));
     if (state->amg->head.levels == MAX_LEVELS)
         return YOKE_OK;
-    YOKE_TRY(make_prolongation(a, diagonal, level->radius, &state->kinds, &prolong));
+    const double weight = state->solver->traits.symmetric ? SMOOTHING_WEIGHT : NONSYMMETRIC_WEIGHT;
+    YOKE_TRY(make_prolongation(a, diagonal, weight / level->radius, &state->kinds, &prolong));
     const int64_t coarse_rows = prolong.column_ranges[engine->comm->size];
     if (coarse_rows == 0)
         return YOKE_OK;

@@ -122,6 +122,9 @@ VECTOR_CLONES static bool eliminate(const struct csr *a, struct factor_domain *d
         for (int k = upper[row]; k < upper[row + 1]; k++)
             u[k] = dense[u_columns[k]];
     }
+    for (int row = 0; row < domain->rows; row++)
+        for (int k = upper[row]; k < upper[row + 1]; k++)
+            u[k] *= pivots[row];
     return true;
 }
 
