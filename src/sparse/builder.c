@@ -114,7 +114,7 @@ static yoke_status make_room(struct build *build, int64_t entries, int64_t rows)
     csr->columns = NULL;
     csr->values = NULL;
     YOKE_TRY(csr_allocate_entries(csr, build->room));
-    if (build->entries > 0) {
+    if (columns) {
         memcpy(csr->columns, columns, build->entries * sizeof *columns);
         memcpy(csr->values, values, build->entries * sizeof *values);
     }

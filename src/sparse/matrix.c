@@ -293,7 +293,7 @@ yoke_status yoke_matrix_values(yoke_matrix *matrix, const yoke_csr *csr, yoke_ve
     if (format != YOKE_FORMAT_SELL) /* kernels write padding too, so it must be asked for */
         matrix->options.format = YOKE_FORMAT_CSR;
     const yoke_status status = engine_leave(engine, make_twin(matrix, csr, &twin));
-    if (status == YOKE_OK)
+    if (status == YOKE_OK && twin)
         swap_matrices(matrix, twin);
     else
         matrix->options.format = format;
