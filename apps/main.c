@@ -1,5 +1,6 @@
 /* The yoke command: finds the subcommand, and turns its status into a message and an exit status. */
 #include "command.h"
+#include "shared.h"
 #include "stopping.h"
 
 #include <errno.h>
@@ -93,7 +94,7 @@ int main(int argc, char **argv)
     yoke_status status = dispatch(argc, argv);
     if (status == YOKE_OK && (fflush(stdout) != 0 || ferror(stdout)))
         status = YOKE_FAIL(YOKE_ERROR_SYSTEM, "standard output: %s", strerror(errno));
-    if (status != YOKE_OK && *yoke_error_message())
-        fprintf(stderr, "yoke: %s\n", yoke_error_message());
+    if (status != YOKE_OK)
+        print_failure();
     return status;
 }

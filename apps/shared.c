@@ -58,15 +58,24 @@ yoke_status run_settings_stop(yoke_runtime *runtime, yoke_status status)
     return YOKE_FAIL(status, "%s", cause.text);
 }
 
+void print_failure(void)
+{
+    if (*yoke_error_message())
+        fprintf(stderr, "yoke: %s\n", yoke_error_message());
+}
+
 yoke_status run_settings_stop_ranks(yoke_runtime *runtime, yoke_status status)
 {
-    /* The launcher ends the job as soon as one rank exits with a failure. */
+    /* The launcher ends the job as soon as one rank exits with a failure, so all is said before they part. */
     if (status != YOKE_OK)
         fflush(stdout);
     if (runtime)
         status = yoke_runtime_agree(runtime, status);
-    if (status != YOKE_OK && runtime && yoke_runtime_rank(runtime, NULL) != 0)
+    if (status != YOKE_OK && runtime) {
+        if (yoke_runtime_rank(runtime, NULL) == 0)
+            print_failure();
         yoke_error_set("%s", "");
+    }
     return run_settings_stop(runtime, status);
 }
 

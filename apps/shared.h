@@ -26,7 +26,9 @@ void run_settings_init(struct run_settings *settings);
 yoke_status run_settings_start(const struct run_settings *settings, yoke_runtime **runtime);
 /* Destroys the runtime, which writes any trace. Returns `status`, or if that is YOKE_OK the trace's. */
 yoke_status run_settings_stop(yoke_runtime *runtime, yoke_status status);
-/* The same for a command that runs on all ranks: they agree on the status, and only rank 0 keeps a message.
+/* Prints the current message, if there is one. */
+void print_failure(void);
+/* As run_settings_stop, for a command on all ranks: they agree on the status, and rank 0 prints the message.
  */
 yoke_status run_settings_stop_ranks(yoke_runtime *runtime, yoke_status status);
 bool uses_device(const yoke_runtime *runtime, yoke_device device);

@@ -172,7 +172,7 @@ static void the_first_version_of_the_checkpoint_is_still_read(void **state)
 {
     (void)state;
     write_cavity("[time]\nend = 2\nstep = 0.25\n");
-    assert_int_equal(run_command("rm -rf out && mkdir out && cp "
+    assert_int_equal(run_command("rm -rf out && mkdir out && cp --no-preserve=mode "
                                  "\"$YOKE_SOURCE_DIR/tests/flow/data/checkpoint-1.yoke\" out/checkpoint.yoke")
                          .status,
                      0);
