@@ -31,14 +31,6 @@ static bool reserve_entries(struct rows *rows, int64_t count)
     return true;
 }
 
-static void rows_append(struct rows *rows, int64_t column, double weight)
-{
-    if (!reserve_entries(rows, rows->entries + 1L))
-        return;
-    rows->columns[rows->entries] = (int32_t)column;
-    rows->values[rows->entries++] = weight;
-}
-
 void rows_add(struct rows *rows, int64_t column, double weight)
 {
     const int32_t first = rows->starts[rows->count];
@@ -47,7 +39,10 @@ void rows_add(struct rows *rows, int64_t column, double weight)
             rows->values[k] += weight;
             return;
         }
-    rows_append(rows, column, weight);
+    if (!reserve_entries(rows, rows->entries + 1L))
+        return;
+    rows->columns[rows->entries] = (int32_t)column;
+    rows->values[rows->entries++] = weight;
 }
 
 void rows_add_known(struct rows *rows, int64_t face, double weight)
