@@ -70,6 +70,10 @@ YOKE_API yoke_status yoke_test(yoke_runtime *runtime, bool *done);
 typedef yoke_status yoke_part_function(void *context, int64_t part);
 YOKE_API yoke_status yoke_runtime_parallel(yoke_runtime *runtime, const char *name, int64_t parts,
                                            yoke_part_function *run, void *context);
+/* The same for the indices from 0 to count - 1, in ranges that start at the multiples of `size`. */
+typedef yoke_status yoke_range_function(void *context, int64_t first, int64_t end);
+YOKE_API yoke_status yoke_runtime_parallel_ranges(yoke_runtime *runtime, const char *name, int64_t count,
+                                                  int64_t size, yoke_range_function *run, void *context);
 
 /* "cpu", "cuda" or "opencl". */
 YOKE_API const char *yoke_device_name(yoke_device device);

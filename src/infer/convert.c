@@ -9,17 +9,15 @@
 
 struct conversion {
     const char *name;
-    int64_t count;
     yoke_type from_type;
     const void *from;
     void *to;
 };
 
 /* A type is only ever converted to the other one of its kind. */
-static yoke_status convert_part(void *context, int64_t part)
+static yoke_status convert_range(void *context, int64_t first, int64_t end)
 {
     const struct conversion *job = context;
-    const int64_t first = part * PART_VALUES, end = smaller(first + PART_VALUES, job->count);
     const void *restrict from = job->from;
     void *restrict to = job->to;
     bool fits = true;
@@ -48,15 +46,13 @@ static yoke_status convert(yoke_model *model, int port, bool on_all_cores)
     const yoke_array *array = &model->arrays[port];
     const yoke_port *wanted = &model->ports[port];
     void *copy = model->copies[port].data;
-    const int64_t count = yoke_shape_count(&array->shape), parts = divide_up(count, PART_VALUES);
+    const int64_t count = yoke_shape_count(&array->shape);
     struct conversion job = port < model->samples.input_count
-                                ? (struct conversion){wanted->name, count, array->type, array->data, copy}
-                                : (struct conversion){wanted->name, count, wanted->type, copy, array->data};
-    if (on_all_cores)
-        return yoke_runtime_parallel(model->runtime, "convert", parts, convert_part, &job);
-    for (int64_t part = 0; part < parts; part++)
-        YOKE_TRY(convert_part(&job, part));
-    return YOKE_OK;
+                                ? (struct conversion){wanted->name, array->type, array->data, copy}
+                                : (struct conversion){wanted->name, wanted->type, copy, array->data};
+    return on_all_cores ? yoke_runtime_parallel_ranges(model->runtime, "convert", count, PART_VALUES,
+                                                       convert_range, &job)
+                        : convert_range(&job, 0, count);
 }
 
 static bool needs_copy(const yoke_model *model, int port)

@@ -1,11 +1,11 @@
 /* Builds a host matrix row by row, on all cores. */
 #include "builder.h"
 
-#include "src/io/sort_row.h"
-
 #include <stdlib.h>
 
-#define PART_ROWS 512
+/* A part has about so many entries to read. */
+#define PART_WORK 8192
+#define MIN_CAPACITY 4096
 /* Rows are built a wave at a time, so that the same small buffers serve again and again. */
 #define WAVE_PARTS_A_CORE 16
 /* A few long rows at the start must not ask for more memory than there is. */
@@ -17,12 +17,31 @@ static yoke_status no_memory(void)
     return YOKE_FAIL(YOKE_ERROR_SYSTEM, "out of memory while setting up a matrix");
 }
 
+/* Moves the current row's sums to a larger table. */
+static yoke_status grow_table(struct builder *builder, int64_t entries)
+{
+    const struct builder old = *builder;
+    for (builder->slot_bits = MIN_SLOT_BITS; 4 * entries > 1L << builder->slot_bits;)
+        builder->slot_bits++;
+    builder->keys = malloc(sizeof *builder->keys << builder->slot_bits);
+    builder->sums = calloc(1L << builder->slot_bits, sizeof *builder->sums);
+    if (builder->keys && builder->sums) {
+        memset(builder->keys, -1, sizeof *builder->keys << builder->slot_bits);
+        builder->count = old.row_start;
+        for (int32_t k = old.row_start; k < old.count; k++)
+            builder_add(builder, old.keys[old.columns[k]], old.sums[old.columns[k]]);
+    }
+    free(old.keys);
+    free(old.sums);
+    return builder->keys && builder->sums ? YOKE_OK : no_memory();
+}
+
 yoke_status builder_grow(struct builder *builder, int64_t entries)
 {
     if (builder->count + entries > INT32_MAX / 4)
         return no_memory();
     if (builder->count + entries >= builder->capacity) {
-        builder->capacity = larger(2 * (builder->count + entries), 8 * PART_ROWS);
+        builder->capacity = larger(2 * (builder->count + entries), MIN_CAPACITY);
         int32_t *columns = realloc(builder->columns, builder->capacity * sizeof *columns);
         builder->columns = columns ? columns : builder->columns;
         double *values = realloc(builder->values, builder->capacity * sizeof *values);
@@ -30,60 +49,40 @@ yoke_status builder_grow(struct builder *builder, int64_t entries)
         if (!columns || !values)
             return no_memory();
     }
-    if (builder->keys && 2 * entries <= 1L << builder->slot_bits)
-        return YOKE_OK;
-    for (builder->slot_bits = MIN_SLOT_BITS; 4 * entries > 1L << builder->slot_bits;)
-        builder->slot_bits++;
+    entries += builder->count - builder->row_start;
+    return 4 * entries <= 1L << builder->slot_bits ? YOKE_OK : grow_table(builder, entries);
+}
+
+static void builder_free(struct builder *builder)
+{
+    free(builder->columns);
+    free(builder->values);
     free(builder->keys);
     free(builder->sums);
-    builder->keys = malloc(sizeof *builder->keys << builder->slot_bits);
-    builder->sums = calloc(1L << builder->slot_bits, sizeof *builder->sums);
-    if (!builder->keys || !builder->sums)
-        return no_memory();
-    memset(builder->keys, -1, sizeof *builder->keys << builder->slot_bits);
-    return YOKE_OK;
 }
-
-void builder_sort_row(struct builder *builder)
-{
-    const int64_t first = builder->row_start;
-    sort_row(builder->columns + first, builder->values + first, builder->count - first);
-}
-
-struct part {
-    struct builder builder;
-    int64_t first_entry;
-};
 
 struct build {
     struct csr *csr;
-    row_function *build_row;
+    part_function *build_part;
     const void *context;
     struct part *parts;
+    int64_t part_rows;
     int64_t first_row; /* of the wave */
     int64_t entries, room;
 };
 
-static struct range part_rows(const struct build *build, int64_t part)
-{
-    const int64_t first = build->first_row + part * PART_ROWS;
-    return (struct range){first, smaller(PART_ROWS, build->csr->rows - first)};
-}
-
-static yoke_status build_part(void *context, int64_t part)
+static yoke_status fill_part(void *context, int64_t index)
 {
     const struct build *build = context;
-    const struct range rows = part_rows(build, part);
-    struct builder builder =
-        build->parts[part].builder; /* local, since neighbouring parts share cache lines */
-    builder.count = 0;
-    yoke_status status = builder_grow(&builder, 1);
-    for (int64_t row = rows.first; status == YOKE_OK && row < rows.first + rows.count; row++) {
-        builder.row_start = builder.count;
-        status = build->build_row(build->context, row, &builder);
-        build->csr->starts[row + 1] = builder.count;
-    }
-    build->parts[part].builder = builder;
+    struct part part = build->parts[index]; /* local, since neighbouring parts share cache lines */
+    const int64_t first = build->first_row + index * build->part_rows;
+    part.rows = (struct range){first, smaller(build->part_rows, build->csr->rows - first)};
+    part.ends = build->csr->starts + first + 1;
+    part.builder.count = part.builder.row_start = part.spare.count = part.spare.row_start = 0;
+    yoke_status status = builder_reserve(&part.builder, 1);
+    if (status == YOKE_OK)
+        status = build->build_part(build->context, &part);
+    build->parts[index] = part;
     return status;
 }
 
@@ -91,13 +90,13 @@ static yoke_status place_part(void *context, int64_t index)
 {
     const struct build *build = context;
     const struct part *part = &build->parts[index];
-    const struct range rows = part_rows(build, index);
-    memcpy(build->csr->columns + part->first_entry, part->builder.columns,
-           part->builder.count * sizeof(int32_t));
-    memcpy(build->csr->values + part->first_entry, part->builder.values,
-           part->builder.count * sizeof(double));
-    for (int64_t row = rows.first; row < rows.first + rows.count; row++)
-        build->csr->starts[row + 1] += part->first_entry;
+    int64_t first = build->entries;
+    for (const struct part *earlier = build->parts; earlier < part; earlier++)
+        first += earlier->builder.count;
+    memcpy(build->csr->columns + first, part->builder.columns, part->builder.count * sizeof(int32_t));
+    memcpy(build->csr->values + first, part->builder.values, part->builder.count * sizeof(double));
+    for (int64_t i = 0; i < part->rows.count; i++)
+        part->ends[i] += first;
     return YOKE_OK;
 }
 
@@ -105,7 +104,7 @@ static yoke_status place_part(void *context, int64_t index)
 static yoke_status make_room(struct build *build, int64_t entries, int64_t rows)
 {
     struct csr *csr = build->csr;
-    if (csr->columns && entries <= build->room)
+    if (build->room > 0 && entries <= build->room)
         return YOKE_OK;
     const double rest = 1.5 * (double)entries / (double)larger(rows, 1) * (double)(csr->rows - rows);
     build->room = entries + (int64_t)fmin(rest, MAX_GROWTH * (double)entries);
@@ -124,11 +123,11 @@ static yoke_status make_room(struct build *build, int64_t entries, int64_t rows)
 static yoke_status build_wave(struct build *build, const char *name, int64_t rows)
 {
     yoke_runtime *runtime = build->csr->engine->runtime;
-    const int64_t count = divide_up(rows, PART_ROWS);
-    YOKE_TRY(yoke_runtime_parallel(runtime, name, count, build_part, build));
+    const int64_t count = divide_up(rows, build->part_rows);
+    YOKE_TRY(yoke_runtime_parallel(runtime, name, count, fill_part, build));
     int64_t entries = build->entries;
-    for (int64_t i = 0; i < count; entries += build->parts[i++].builder.count)
-        build->parts[i].first_entry = entries;
+    for (int64_t i = 0; i < count; i++)
+        entries += build->parts[i].builder.count;
     YOKE_TRY(make_room(build, entries, build->first_row + rows));
     YOKE_TRY(yoke_runtime_parallel(runtime, name, count, place_part, build));
     build->entries = entries;
@@ -136,21 +135,21 @@ static yoke_status build_wave(struct build *build, const char *name, int64_t row
     return YOKE_OK;
 }
 
-yoke_status csr_build(struct csr *csr, const char *name, row_function *build_row, const void *context)
+yoke_status csr_build(struct csr *csr, const char *name, int64_t work, part_function *build_part,
+                      const void *context)
 {
     const int64_t count = WAVE_PARTS_A_CORE * larger(1, csr->engine->cores);
-    struct build build = {csr, build_row, context, .parts = calloc(count, sizeof(struct part))};
+    struct build build = {csr, build_part, context, calloc(count, sizeof(struct part)),
+                          .part_rows = 1 + smaller(MAX_PART_ROWS - 1, PART_WORK * csr->rows / (1 + work))};
     if (!build.parts)
         return no_memory();
     yoke_status status;
     do
-        status = build_wave(&build, name, smaller(count * PART_ROWS, csr->rows - build.first_row));
+        status = build_wave(&build, name, smaller(count * build.part_rows, csr->rows - build.first_row));
     while (status == YOKE_OK && build.first_row < csr->rows);
-    for (const struct part *part = build.parts; part < build.parts + count; part++) {
-        free(part->builder.columns);
-        free(part->builder.values);
-        free(part->builder.keys);
-        free(part->builder.sums);
+    for (struct part *part = build.parts; part < build.parts + count; part++) {
+        builder_free(&part->builder);
+        builder_free(&part->spare);
     }
     free(build.parts);
     return status;

@@ -15,18 +15,40 @@ struct builder {
     int slot_bits;
 };
 
-typedef yoke_status row_function(const void *context, int64_t row, struct builder *builder);
+#define MAX_PART_ROWS 2048
 
-/* Fills the entries of a matrix that has been initialised. */
-yoke_status csr_build(struct csr *csr, const char *name, row_function *build_row, const void *context);
+/* What a core builds at a time. */
+struct part {
+    struct range rows;
+    int64_t *ends;                 /* of each row, in `builder` */
+    struct builder builder, spare; /* both start empty */
+};
+
+typedef yoke_status part_function(const void *context, struct part *part);
+
+/* Replaces the entries of a matrix that has been initialised. `work` is about how many entries that reads. */
+yoke_status csr_build(struct csr *csr, const char *name, int64_t work, part_function *build_part,
+                      const void *context);
+
+/* Builds a part with a function for one row, which is then inlined. */
+static inline __attribute__((always_inline)) yoke_status
+build_rows(const void *context, struct part *part,
+           yoke_status (*build_row)(const void *, int64_t, struct builder *))
+{
+    for (int64_t i = 0; i < part->rows.count; i++) {
+        YOKE_TRY(build_row(context, part->rows.first + i, &part->builder));
+        part->ends[i] = part->builder.row_start = part->builder.count;
+    }
+    return YOKE_OK;
+}
 
 yoke_status builder_grow(struct builder *builder, int64_t entries);
-void builder_sort_row(struct builder *builder);
 
-/* Call it once a row, before adding up to so many distinct entries. */
+/* Before adding up to so many entries to the row. */
 static inline yoke_status builder_reserve(struct builder *builder, int64_t entries)
 {
-    const bool fits = builder->count + entries < builder->capacity && 2 * entries <= 1L << builder->slot_bits;
+    const bool fits = builder->count + entries < builder->capacity &&
+                      4 * (builder->count - builder->row_start + entries) <= 1L << builder->slot_bits;
     return fits ? YOKE_OK : builder_grow(builder, entries);
 }
 
@@ -58,15 +80,39 @@ static inline void builder_add(struct builder *builder, int32_t column, double v
     builder->count += key < 0;
 }
 
-/* Ends a row that was made by builder_add. */
-static inline void builder_collect(struct builder *builder)
+/* The same for many terms. New slots are listed afterwards, which keeps the loads from waiting for that. */
+static inline __attribute__((always_inline)) void
+builder_add_all(struct builder *builder, const int32_t *columns, const double *values, int64_t count)
 {
-    for (int32_t k = builder->row_start; k < builder->count; k++) {
-        const int32_t slot = builder->columns[k];
-        builder->columns[k] = builder->keys[slot];
-        builder->values[k] = builder->sums[slot];
-        builder->keys[slot] = -1;
-        builder->sums[slot] = 0;
+    struct builder table = *builder; /* a copy can stay in registers */
+    for (int64_t first = 0; first < count; first += 64) {
+        uint32_t slots[64];
+        uint64_t new_ones = 0;
+        const int64_t terms = smaller(64, count - first);
+        for (int64_t i = 0; i < terms; i++) {
+            const int32_t column = columns[first + i];
+            const uint32_t slot = slots[i] = builder_slot(&table, column);
+            new_ones |= (uint64_t)((uint32_t)table.keys[slot] >> 31) << i;
+            table.keys[slot] = column;
+        }
+        for (int64_t i = 0; i < terms; i++)
+            table.sums[slots[i]] += values[first + i];
+        for (; new_ones; new_ones &= new_ones - 1)
+            table.columns[table.count++] = (int32_t)slots[__builtin_ctzll(new_ones)];
+    }
+    builder->count = table.count;
+}
+
+/* Ends a row that was made by builder_add, and scales it. */
+static inline void builder_collect(struct builder *builder, double factor)
+{
+    const struct builder table = *builder;
+    for (int32_t k = table.row_start; k < table.count; k++) {
+        const int32_t slot = table.columns[k];
+        table.columns[k] = table.keys[slot];
+        table.values[k] = factor * table.sums[slot];
+        table.keys[slot] = -1;
+        table.sums[slot] = 0;
     }
 }
 

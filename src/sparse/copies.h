@@ -15,17 +15,17 @@ struct copies {
     } slots[1 << COPY_BITS];
 };
 
-/* `count` elements, of a whole number of 8-byte words, follow the array's first `*used`. Returns where they
+/* `count` elements, a multiple of 16 bytes, follow the array's first `*used`. Returns where they
  * stand: at an earlier copy, or else where they are, and then they count as used. */
 static inline int32_t copies_keep(struct copies *copies, const char *array, int64_t size, int64_t *used,
                                   int32_t count)
 {
     const char *run = array + *used * size;
     uint64_t hash = 0;
-    for (int64_t byte = 0; byte < count * size; byte += sizeof hash) {
-        uint64_t word;
-        memcpy(&word, run + byte, sizeof word);
-        hash = (hash << 7 | hash >> 57) + word;
+    for (int64_t byte = 0; byte < count * size; byte += 2 * sizeof hash) {
+        uint64_t words[2];
+        memcpy(words, run + byte, sizeof words);
+        hash = (hash << 7 | hash >> 57) + (words[0] + 3 * words[1]);
     }
     hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15;
     struct copy *slot = &copies->slots[hash >> (64 - COPY_BITS)];

@@ -3,6 +3,9 @@
 
 #include <stdlib.h>
 
+/* Rows and entries that are worth a task. */
+#define RANGE_WORK 65536
+
 yoke_status csr_init(struct csr *csr, struct engine *engine, const int64_t *row_ranges,
                      const int64_t *column_ranges)
 {
@@ -37,8 +40,8 @@ yoke_status csr_init_like(struct csr *csr, const struct csr *rows, const struct 
 
 yoke_status csr_allocate_entries(struct csr *csr, int64_t count)
 {
-    YOKE_TRY(ALLOCATE(csr->columns, count));
-    return ALLOCATE(csr->values, count);
+    YOKE_TRY(ALLOCATE(csr->columns, count + SPARE_ENTRIES));
+    return ALLOCATE(csr->values, count + SPARE_ENTRIES);
 }
 
 void csr_free(struct csr *csr)
@@ -46,10 +49,21 @@ void csr_free(struct csr *csr)
     host_release(csr->row_ranges);
     host_release(csr->column_ranges);
     host_release(csr->starts);
-    host_release(csr->columns);
+    host_release(csr->borrows_columns ? NULL : csr->columns);
     host_release(csr->borrows_values ? NULL : csr->values);
     host_release(csr->ghosts);
     *csr = (struct csr){0};
+}
+
+int64_t csr_range_rows(const struct csr *csr)
+{
+    return larger(1, RANGE_WORK * csr->rows / (1 + csr->rows + csr_entries(csr)));
+}
+
+yoke_status csr_on_cores(const struct csr *csr, const char *name, yoke_range_function *run, void *context)
+{
+    return yoke_runtime_parallel_ranges(csr->engine->runtime, name, csr->rows, csr_range_rows(csr), run,
+                                        context);
 }
 
 /* An open-addressed table from global columns to ghosts. */
@@ -68,7 +82,7 @@ yoke_status csr_localise(struct csr *csr, const int64_t *global, int64_t count, 
     for (int64_t i = 0; i < count; i++) {
         const bool is_own = global[i] >= own.first && global[i] < own.first + own.count;
         local[i] = is_own ? global[i] - own.first : -1;
-        foreign += !is_own;
+        foreign += !is_own & (global[i] >= 0);
     }
     if (foreign == 0)
         return YOKE_OK;
@@ -83,7 +97,7 @@ yoke_status csr_localise(struct csr *csr, const int64_t *global, int64_t count, 
     for (int64_t g = 0; g < csr->ghost_count; g++)
         *slot_of(csr, table, bits, csr->ghosts[g]) = g;
     for (int64_t i = 0; i < count; i++) {
-        if (local[i] >= 0)
+        if (local[i] >= 0 || global[i] < 0)
             continue;
         int32_t *ghost = slot_of(csr, table, bits, global[i]);
         if (*ghost < 0)
@@ -129,22 +143,35 @@ yoke_status csr_tidy_ghosts(struct csr *csr)
     return YOKE_OK;
 }
 
-yoke_status csr_fetch_ghosts(const struct csr *csr, double *values)
+yoke_status csr_fetch_ghosts(const struct csr *csr, void *values)
 {
-    __attribute__((cleanup(gather_free))) struct gather gather = {0};
+    SCOPED_GATHER gather = {0};
     YOKE_TRY(gather_create(csr->engine->comm, csr->column_ranges, csr->ghosts, csr->ghost_count, &gather));
-    return gather_fetch(&gather, values, values + csr->own_columns);
+    return gather_fetch(&gather, values, (int64_t *)values + csr->own_columns);
+}
+
+struct diagonal_search {
+    const struct csr *csr;
+    double *diagonal;
+};
+
+static yoke_status find_diagonal(void *context, int64_t first, int64_t end)
+{
+    const struct diagonal_search *search = context;
+    const struct csr *csr = search->csr;
+    for (int64_t row = first; row < end; row++) {
+        int64_t place = -1;
+        for (int64_t k = csr->starts[row]; k < csr->starts[row + 1]; k++)
+            place = csr->columns[k] == row ? k : place;
+        search->diagonal[row] = place < 0 ? 0 : csr->values[place];
+    }
+    return YOKE_OK;
 }
 
 yoke_status csr_diagonal(const struct csr *csr, double **diagonal)
 {
     YOKE_TRY(ALLOCATE(*diagonal, csr->own_columns + csr->ghost_count));
-    for (int64_t row = 0; row < csr->rows; row++) {
-        double value = 0;
-        for (int64_t k = csr->starts[row]; k < csr->starts[row + 1]; k++)
-            value = csr->columns[k] == row ? csr->values[k] : value;
-        (*diagonal)[row] = value;
-    }
+    YOKE_TRY(csr_on_cores(csr, "diagonal", find_diagonal, &(struct diagonal_search){csr, *diagonal}));
     return csr_fetch_ghosts(csr, *diagonal);
 }
 
@@ -153,14 +180,9 @@ yoke_status csr_selection(struct csr *csr, struct engine *engine, const int64_t 
 {
     YOKE_TRY(csr_init(csr, engine, row_ranges, column_ranges));
     YOKE_TRY(csr_allocate_entries(csr, csr->rows));
-    SCOPED int64_t *global = NULL;
-    YOKE_TRY(ALLOCATE(global, csr->rows));
-    int64_t count = 0;
     for (int64_t row = 0; row < csr->rows; row++) {
-        global[count] = indices[row];
-        csr->values[count] = 1;
-        csr->starts[row + 1] = count += indices[row] >= 0;
+        csr->values[row] = 1;
+        csr->starts[row + 1] = row + 1;
     }
-    csr->is_map = count == csr->rows;
-    return csr_localise(csr, global, count, csr->columns);
+    return csr_localise(csr, indices, csr->rows, csr->columns);
 }

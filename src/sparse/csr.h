@@ -7,6 +7,9 @@
 
 #define SCOPED_CSR __attribute__((cleanup(csr_free))) struct csr
 
+/* So many can be read from the start of any row, unless the arrays are borrowed. */
+#define SPARE_ENTRIES 8
+
 /* Columns below `own_columns` count from this rank's first; column own_columns + g is ghosts[g]. */
 struct csr {
     struct engine *engine;
@@ -16,8 +19,7 @@ struct csr {
     int32_t *columns;
     double *values;
     int64_t *ghosts;
-    bool borrows_values;
-    bool is_map; /* every row is a single 1, so a product need only read `columns` */
+    bool borrows_columns, borrows_values;
 };
 
 /* With no entries yet. */
@@ -33,26 +35,31 @@ static inline int64_t csr_entries(const struct csr *csr)
     return csr->starts[csr->rows];
 }
 
+/* Runs over ranges of the rows on all cores. The ranges depend on the matrix alone. */
+yoke_status csr_on_cores(const struct csr *csr, const char *name, yoke_range_function *run, void *context);
+int64_t csr_range_rows(const struct csr *csr);
+
 static inline int64_t csr_global_column(const struct csr *csr, int32_t column)
 {
     return column < csr->own_columns ? csr->column_ranges[csr->engine->comm->rank] + column
                                      : csr->ghosts[column - csr->own_columns];
 }
 
-/* Turns global columns into local ones, and adds the ghosts that are new. */
+/* Turns global columns into local ones, and adds the ghosts that are new. Those below 0 become -1. */
 yoke_status csr_localise(struct csr *csr, const int64_t *global, int64_t count, int32_t *local);
 /* Drops the ghosts that no entry uses, and sorts the rest. */
 yoke_status csr_tidy_ghosts(struct csr *csr);
-/* Given a value for each own column in `values`, appends one for each ghost. */
-yoke_status csr_fetch_ghosts(const struct csr *csr, double *values);
+/* Given 8 bytes for each own column in `values`, appends those of each ghost. */
+yoke_status csr_fetch_ghosts(const struct csr *csr, void *values);
 /* Allocates the diagonal of a square matrix, for its own columns and its ghosts. */
 yoke_status csr_diagonal(const struct csr *csr, double **diagonal);
 
-/* Row i has a 1 in the global column indices[i], or is empty if that is below 0. */
+/* Row i has a 1 in the global column indices[i]. */
 yoke_status csr_selection(struct csr *csr, struct engine *engine, const int64_t *row_ranges,
                           const int64_t *column_ranges, const int64_t *indices);
-/* Entries of the result are distinct; with `sorted`, they are also in order of local column. */
-yoke_status csr_multiply(const struct csr *a, const struct csr *b, bool sorted, struct csr *product);
+/* R A P, with distinct entries in no order. */
+yoke_status csr_multiply(const struct csr *r, const struct csr *a, const struct csr *p, struct csr *product);
+/* Each row lists this rank's columns first, in order. */
 yoke_status csr_transpose(const struct csr *a, struct csr *transpose);
 
 #endif

@@ -18,6 +18,22 @@ yoke_status ranges_copy(const struct comm *comm, const int64_t *ranges, int64_t 
     return YOKE_OK;
 }
 
+/* Of wanted indices with one owner, or with none: -1. */
+struct run {
+    int owner;
+    int64_t end;
+};
+
+static inline struct run next_run(const struct comm *comm, const int64_t *ranges, const int64_t *wanted,
+                                  int64_t count, int64_t first)
+{
+    struct run run = {wanted[first] < 0 ? -1 : range_holding(ranges, comm->size, wanted[first]), first + 1};
+    const int64_t low = run.owner < 0 ? INT64_MIN : ranges[run.owner], high = ranges[run.owner + 1];
+    while (run.end < count && wanted[run.end] >= low && wanted[run.end] < high)
+        run.end++;
+    return run;
+}
+
 yoke_status gather_create(struct comm *comm, const int64_t *ranges, const int64_t *wanted, int64_t count,
                           struct gather *gather)
 {
@@ -31,20 +47,33 @@ yoke_status gather_create(struct comm *comm, const int64_t *ranges, const int64_
     /* A counting sort by owner, whose counters end as the starts. */
     int64_t *starts = gather->receive_starts;
     memset(starts, 0, (comm->size + 2) * sizeof *starts);
-    for (int64_t i = 0; i < count; i++)
-        if (wanted[i] >= 0)
-            starts[range_holding(ranges, comm->size, wanted[i]) + 2]++;
+    for (int64_t i = 0; i < count;) {
+        const struct run run = next_run(comm, ranges, wanted, count, i);
+        starts[run.owner + 2] += run.owner < 0 ? 0 : run.end - i;
+        i = run.end;
+    }
     for (int rank = 0; rank < comm->size; rank++)
         starts[rank + 2] += starts[rank + 1];
-    for (int64_t i = 0; i < count; i++)
-        if (wanted[i] >= 0) {
-            const int owner = range_holding(ranges, comm->size, wanted[i]);
-            gather->targets[starts[owner + 1]] = i;
-            requests[starts[owner + 1]++] = wanted[i] - ranges[owner];
+    for (int64_t i = 0; i < count;) {
+        const struct run run = next_run(comm, ranges, wanted, count, i);
+        if (run.owner >= 0) {
+            const int64_t shift = starts[run.owner + 1] - i, first = ranges[run.owner];
+            starts[run.owner + 1] += run.end - i;
+            for (; i < run.end; i++) {
+                gather->targets[i + shift] = i;
+                requests[i + shift] = wanted[i] - first;
+            }
         }
+        i = run.end;
+    }
     YOKE_TRY(comm_swap_starts(comm, starts, gather->send_starts));
     gather->receive_count = starts[comm->size];
     gather->send_count = gather->send_starts[comm->size];
+    if (comm->size == 1) {
+        gather->sources = requests;
+        requests = NULL;
+        return YOKE_OK;
+    }
     YOKE_TRY(ALLOCATE(gather->sources, gather->send_count));
     return comm_all_to_all(comm, sizeof *requests, requests, starts, gather->sources, gather->send_starts);
 }

@@ -13,6 +13,8 @@ static inline struct range own_range(const struct comm *comm, const int64_t *ran
     return (struct range){ranges[comm->rank], ranges[comm->rank + 1] - ranges[comm->rank]};
 }
 
+#define SCOPED_GATHER __attribute__((cleanup(gather_free))) struct gather
+
 struct gather {
     struct comm *comm;
     int64_t *send_starts, *receive_starts; /* by rank */

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#define PART_ROWS 32768
+#define RANGE_INDICES 65536
 
 static int64_t index_at(const yoke_csr *given, const void *indices, int64_t place)
 {
@@ -25,13 +25,6 @@ static yoke_status check_starts(const yoke_csr *given)
     if (index_at(given, given->row_starts, 0) != 0)
         return YOKE_FAIL(YOKE_ERROR_INPUT, "the first row starts at %" PRId64 ", not %d: is one_based right?",
                          index_at(given, given->row_starts, 0) + given->one_based, given->one_based);
-    for (int64_t row = 0; row < given->rows; row++)
-        if (index_at(given, given->row_starts, row + 1) < index_at(given, given->row_starts, row))
-            return YOKE_FAIL(YOKE_ERROR_INPUT,
-                             "row_starts falls after row %" PRId64 ": is wide_indices right?",
-                             row + given->one_based);
-    if (index_at(given, given->row_starts, given->rows) > 0 && (!given->column_indices || !given->values))
-        return YOKE_FAIL(YOKE_ERROR_INPUT, "the matrix's column_indices or values is NULL");
     return YOKE_OK;
 }
 
@@ -53,25 +46,53 @@ struct reading {
     atomic_bool has_fault;
 };
 
-/* Marks the columns that other ranks own with -1. */
-static yoke_status read_part(void *context, int64_t part)
+VECTOR_CLONES static yoke_status read_starts(void *context, int64_t first, int64_t end)
 {
     struct reading *reading = context;
     const yoke_csr given = *reading->given;
-    const struct csr *csr = reading->csr;
-    const struct range own = own_range(csr->engine->comm, csr->column_ranges);
-    const uint64_t columns = csr->column_ranges[csr->engine->comm->size];
-    const int64_t first_row = part * PART_ROWS, end_row = smaller(csr->rows, first_row + PART_ROWS);
-    for (int64_t row = first_row; row < end_row; row++)
-        csr->starts[row + 1] = index_at(&given, given.row_starts, row + 1);
+    int64_t *restrict starts = reading->csr->starts;
+    int64_t falls = 0;
+    for (int64_t row = first; row < end; row++) {
+        starts[row + 1] = index_at(&given, given.row_starts, row + 1);
+        falls += starts[row + 1] < index_at(&given, given.row_starts, row);
+    }
+    if (falls > 0)
+        reading->has_fault = true;
+    return YOKE_OK;
+}
+
+static yoke_status import_starts(const yoke_csr *given, struct csr *csr)
+{
+    struct reading reading = {given, .csr = csr};
+    YOKE_TRY(yoke_runtime_parallel_ranges(csr->engine->runtime, "import", csr->rows, RANGE_INDICES,
+                                          read_starts, &reading));
+    for (int64_t row = 0; reading.has_fault && row < csr->rows; row++)
+        if (csr->starts[row + 1] < csr->starts[row])
+            return YOKE_FAIL(YOKE_ERROR_INPUT,
+                             "row_starts falls after row %" PRId64 ": is wide_indices right?",
+                             row + given->one_based);
+    if (csr_entries(csr) > 0 && (!given->column_indices || !given->values))
+        return YOKE_FAIL(YOKE_ERROR_INPUT, "the matrix's column_indices or values is NULL");
+    return YOKE_OK;
+}
+
+/* Marks the columns that other ranks own with -1. */
+VECTOR_CLONES static yoke_status read_entries(void *context, int64_t first, int64_t end)
+{
+    struct reading *reading = context;
+    const yoke_csr given = *reading->given;
+    const struct csr csr = *reading->csr;
+    const struct range own = own_range(csr.engine->comm, csr.column_ranges);
+    const uint64_t columns = csr.column_ranges[csr.engine->comm->size];
     int64_t foreign = 0, faults = 0;
-    for (int64_t k = index_at(&given, given.row_starts, first_row), end = csr->starts[end_row]; k < end;
-         k++) {
+    for (int64_t k = first; k < end; k++)
+        faults +=
+            ((uint64_t)index_at(&given, given.column_indices, k) >= columns) | !isfinite(given.values[k]);
+    for (int64_t k = first; !csr.borrows_columns && k < end; k++) {
         const uint64_t column = index_at(&given, given.column_indices, k);
         const bool is_own = column - own.first < (uint64_t)own.count;
-        csr->columns[k] = is_own ? (int32_t)(column - own.first) : -1;
+        csr.columns[k] = is_own ? (int32_t)(column - own.first) : -1;
         foreign += !is_own;
-        faults += column >= columns || !isfinite(given.values[k]);
     }
     reading->foreign_count += foreign;
     if (faults > 0)
@@ -102,10 +123,15 @@ static yoke_status import_entries(const yoke_csr *given, struct csr *csr)
 {
     csr->values = (double *)given->values;
     csr->borrows_values = true;
-    YOKE_TRY(ALLOCATE(csr->columns, csr->rows > 0 ? index_at(given, given->row_starts, csr->rows) : 0));
+    csr->borrows_columns = !given->wide_indices && !given->one_based &&
+                           csr->own_columns == csr->column_ranges[csr->engine->comm->size];
+    if (csr->borrows_columns)
+        csr->columns = (int32_t *)given->column_indices;
+    else
+        YOKE_TRY(ALLOCATE(csr->columns, csr_entries(csr)));
     struct reading reading = {given, .csr = csr};
-    YOKE_TRY(yoke_runtime_parallel(csr->engine->runtime, "import", divide_up(csr->rows, PART_ROWS), read_part,
-                                   &reading));
+    YOKE_TRY(yoke_runtime_parallel_ranges(csr->engine->runtime, "import", csr_entries(csr), RANGE_INDICES,
+                                          read_entries, &reading));
     if (reading.has_fault)
         YOKE_TRY(name_first_fault(given, csr));
     const int64_t count = reading.foreign_count;
@@ -143,5 +169,6 @@ yoke_status csr_import(struct engine *engine, const yoke_csr *given, const int64
                          "the matrix has %" PRId64 " columns, but its column space has %" PRId64, columns,
                          column_ranges[comm->size]);
     YOKE_TRY(csr_init(csr, engine, row_ranges, column_ranges));
+    YOKE_TRY(import_starts(given, csr));
     return import_entries(given, csr);
 }

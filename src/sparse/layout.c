@@ -106,9 +106,9 @@ struct store {
     struct copies value_copies, index_copies;
 };
 
-static inline void store_value(char *values, double float_factor, int64_t place, double value)
+static inline void store_value(char *values, bool single, double float_factor, int64_t place, double value)
 {
-    if (float_factor != 0)
+    if (single)
         ((float *)values)[place] = (float)(value * float_factor);
     else
         ((double *)values)[place] = value;
@@ -122,78 +122,112 @@ static void fill_csr(const struct block_work *work, struct store *store)
         ((int *)work->block->structure.host)[row] = csr->starts[work->rows.first + row] - first;
     memcpy(store->indices, csr->columns + first, entries * sizeof(int));
     for (int64_t k = 0; k < entries; k++)
-        store_value(store->values, store->float_factor, k, csr->values[first + k]);
+        store_value(store->values, store->float_factor != 0, store->float_factor, k, csr->values[first + k]);
     store->value_count = entries;
     store->index_count = 2 * entries;
 }
 
-static inline int offset_at(const void *offsets, bool wide, int place)
+static inline bool is_banded(const int32_t *columns, int entries, int height)
 {
-    return wide ? ((const int *)offsets)[place] : ((const uint16_t *)offsets)[place];
+    int32_t strays = 0;
+    for (int run = 0; run < entries && !strays; run += height)
+        for (int i = 0; i < height; i++)
+            strays |= columns[run + i] - i - columns[run];
+    return !strays;
 }
 
-static bool is_banded(const void *offsets, bool wide, int entries, int height)
+/* Turns columns into offsets, in place. */
+static inline void subtract_base(int32_t *columns, int entries, int32_t base, bool wide)
 {
-    for (int run = 0; run < entries; run += height)
-        for (int i = 1; i < height; i++)
-            if (offset_at(offsets, wide, run + i) - i != offset_at(offsets, wide, run))
-                return false;
-    return true;
+    for (int k = 0; k < entries; k += CORE_HEIGHT) {
+        typedef int32_t wide_run __attribute__((vector_size(CORE_HEIGHT * sizeof(int32_t))));
+        typedef uint16_t narrow_run __attribute__((vector_size(CORE_HEIGHT * sizeof(uint16_t))));
+        wide_run run;
+        memcpy(&run, columns + k, sizeof run);
+        run -= base;
+        const narrow_run narrow = __builtin_convertvector(run, narrow_run);
+        if (wide)
+            memcpy(columns + k, &run, sizeof run);
+        else
+            memcpy(columns + k / 2, &narrow, sizeof narrow);
+    }
 }
 
 /* Padding is a zero at a column that the row, or else the slice, uses anyway. */
-static struct slice fill_slice(const struct block_work *work, int64_t strip_start, const uint8_t *places,
-                               int count, struct store *store)
+static inline __attribute__((always_inline)) struct slice
+fill_slice(const struct csr *csr, int64_t strip_start, const uint8_t *places, int count, int height,
+           bool single, struct store *store)
 {
-    const int64_t *starts = work->csr->starts + strip_start;
-    const int32_t *columns = work->csr->columns;
-    int32_t lowest = INT32_MAX, highest = 0;
-    for (int i = 0; i < count; i++)
-        for (int64_t k = starts[places[i]], end = starts[places[i] + 1]; k < end; k++) {
-            lowest = columns[k] < lowest ? columns[k] : lowest;
-            highest = columns[k] > highest ? columns[k] : highest;
-        }
-    const int height = work->block->layout.height,
-              entries = height * longest_row(work->csr, strip_start, places, count);
+    const int64_t *starts = csr->starts + strip_start;
+    const int entries = height * longest_row(csr, strip_start, places, count);
     if (entries == 0)
         return (struct slice){0};
-    const bool has_halo = highest >= work->csr->own_columns, wide = has_halo || highest - lowest > UINT16_MAX;
-    const double float_factor = store->float_factor, *given = work->csr->values;
-    const int64_t size = float_factor != 0 ? sizeof(float) : sizeof(double);
+    const int64_t size = single ? sizeof(float) : sizeof(double);
     char *values = store->values + store->value_count * size;
-    uint16_t *indices = (uint16_t *)store->indices + store->index_count;
+    int32_t *columns = (int32_t *)((uint16_t *)store->indices + store->index_count);
+    const int32_t *given_columns = csr->columns;
+    const double *given = csr->values, float_factor = store->float_factor;
+    int filled = 0;
+    while (starts[places[filled] + 1] == starts[places[filled]])
+        filled++;
+    int32_t column = given_columns[starts[places[filled]]];
     for (int i = 0; i < height; i++) {
-        int64_t k = i < count ? starts[places[i]] : 0;
-        const int64_t end = i < count ? starts[places[i] + 1] : 0;
-        for (int place = i, column = lowest; place < entries; place += height, k++) {
-            column = k < end ? columns[k] : column;
-            store_value(values, float_factor, place, k < end ? given[k] : 0);
-            if (wide)
-                ((int *)indices)[place] = column - lowest;
-            else
-                indices[place] = column - lowest;
+        int place = i;
+        for (int64_t k = i < count ? starts[places[i]] : 0, end = i < count ? starts[places[i] + 1] : 0;
+             k < end; k++, place += height) {
+            columns[place] = column = given_columns[k];
+            store_value(values, single, float_factor, place, given[k]);
+        }
+        for (; place < entries; place += height) {
+            columns[place] = column;
+            store_value(values, single, float_factor, place, 0);
         }
     }
-    const bool banded = !has_halo && is_banded(indices, wide, entries, height);
+    int32_t lowest = column, highest = column;
+    for (int k = 0; k < entries; k++) {
+        lowest = columns[k] < lowest ? columns[k] : lowest;
+        highest = columns[k] > highest ? columns[k] : highest;
+    }
+    const bool has_halo = highest >= csr->own_columns, wide = has_halo || highest - lowest > UINT16_MAX;
+    const bool banded = !has_halo && is_banded(columns, entries, height);
+    subtract_base(columns, entries, lowest, wide);
     return (struct slice){
         copies_keep(&store->value_copies, store->values, size, &store->value_count, entries),
-        copies_keep(&store->index_copies, store->indices, sizeof *indices, &store->index_count,
+        copies_keep(&store->index_copies, store->indices, sizeof(uint16_t), &store->index_count,
                     entries << wide),
         lowest, entries + banded * BANDED_SLICE + wide * WIDE_SLICE};
 }
 
-static void fill_slices(const struct block_work *work, struct store *store)
+/* Sorted rows are read out of order, so the hardware would not fetch them ahead. */
+static inline __attribute__((always_inline)) void fetch_rows(const struct csr *csr, int64_t first,
+                                                             int64_t end)
+{
+    for (int64_t k = csr->starts[smaller(first, csr->rows)], last = csr->starts[smaller(end, csr->rows)];
+         k < last; k += 16) {
+        __builtin_prefetch(csr->columns + k, 0, 2);
+        __builtin_prefetch(csr->values + k, 0, 2);
+        __builtin_prefetch(csr->values + k + 8, 0, 2);
+    }
+}
+
+VECTOR_CLONES static void fill_slices(const struct block_work *work, struct store *store)
 {
     const struct block_layout *layout = &work->block->layout;
+    const int height = layout->height == CORE_HEIGHT ? CORE_HEIGHT : ACCELERATOR_HEIGHT;
     struct slice *slice = (struct slice *)work->block->structure.host;
     uint8_t places[STRIP_ROWS];
     for (int64_t first = 0; first < work->rows.count; first += STRIP_ROWS) {
         const int rows = order_strip(work, first, layout->order_byte, places);
         if (layout->order_byte)
             memcpy((char *)work->block->structure.host + layout->order_byte + first, places, rows);
-        for (int i = 0; i < rows; i += layout->height)
-            *slice++ = fill_slice(work, work->rows.first + first, places + i,
-                                  smaller(layout->height, rows - i), store);
+        const int64_t start = work->rows.first + first;
+        for (int i = 0; i < rows; i += height) {
+            const int count = smaller(height, rows - i);
+            fetch_rows(work->csr, start + STRIP_ROWS + i, start + STRIP_ROWS + i + count);
+            *slice++ = store->float_factor != 0
+                           ? fill_slice(work->csr, start, places + i, count, height, true, store)
+                           : fill_slice(work->csr, start, places + i, count, height, false, store);
+        }
     }
 }
 
@@ -251,7 +285,8 @@ VECTOR_CLONES static yoke_status find_x_parts(const struct block_work *work, con
 
 struct matrix_work {
     yoke_matrix *matrix;
-    const struct csr *csr;
+    const struct csr *csr;    /* its source is this, */
+    const yoke_matrix *model; /* or this */
     bool single;
     double largest[MAX_BLOCKS];
 };
@@ -263,16 +298,27 @@ static struct block_work block_work(const struct matrix_work *work, int64_t inde
         work->csr, {starts[index], starts[index + 1] - starts[index]}, &work->matrix->blocks[index]};
 }
 
+/* Finite magnitudes compare as their bits do, and integers' maxima vectorise. */
+VECTOR_CLONES static double largest_size(const double *values, int64_t count)
+{
+    int64_t largest = 0;
+    for (int64_t k = 0; k < count; k++) {
+        int64_t bits;
+        memcpy(&bits, values + k, sizeof bits);
+        largest = larger(largest, bits & INT64_MAX);
+    }
+    double size;
+    memcpy(&size, &largest, sizeof size);
+    return size;
+}
+
 static yoke_status plan_block(void *context, int64_t index)
 {
     struct matrix_work *whole = context;
     const struct block_work work = block_work(whole, index);
-    const struct csr *csr = work.csr;
-    double largest = 0;
-    const int64_t end = whole->single ? csr->starts[work.rows.first + work.rows.count] : 0;
-    for (int64_t k = csr->starts[work.rows.first]; k < end; k++)
-        largest = fabs(csr->values[k]) > largest ? fabs(csr->values[k]) : largest;
-    whole->largest[index] = largest;
+    const int64_t *starts = work.csr->starts + work.rows.first;
+    if (whole->single)
+        whole->largest[index] = largest_size(work.csr->values + *starts, starts[work.rows.count] - *starts);
     YOKE_TRY(choose_layout(&work, whole->matrix));
     return find_x_parts(&work, whole->matrix->column_space);
 }
@@ -287,7 +333,10 @@ static yoke_status fill_block(void *context, int64_t index)
     YOKE_TRY(ALLOCATE(block->structure.host, room));
     struct store store = {(char *)values->host, (char *)block->structure.host + block->layout.index_byte,
                           .float_factor = whole->single ? 1 / block->layout.value_scale : 0};
-    (block->layout.height == 1 ? fill_csr : fill_slices)(&work, &store);
+    if (block->layout.height == 1)
+        fill_csr(&work, &store);
+    else
+        fill_slices(&work, &store);
     block->structure.count =
         divide_up(block->layout.index_byte + store.index_count * sizeof(uint16_t), sizeof(double));
     host_discard(block->structure.host + block->structure.count, block->structure.host + room);
@@ -297,20 +346,68 @@ static yoke_status fill_block(void *context, int64_t index)
     return YOKE_OK;
 }
 
+/* Given each block's entries, and for floats its largest value. */
+static yoke_status allocate_values(const struct matrix_work *work)
+{
+    yoke_matrix *matrix = work->matrix;
+    const int count = matrix->row_space->block_count;
+    double largest = 0x1p-900;
+    int64_t starts[MAX_BLOCKS + 1] = {0};
+    for (int b = 0; b < count; b++) {
+        largest = fmax(largest, work->largest[b]);
+        starts[b + 1] = starts[b] + divide_up(matrix->blocks[b].entries, work->single ? 2 : 1);
+    }
+    /* Floats then hold anything down to 2^-220 of the largest value. */
+    for (int b = 0; work->single && b < count; b++)
+        matrix->blocks[b].layout.value_scale = ldexp(1, ilogb(largest) - 100);
+    return vector_allocate(matrix->row_space, starts, &matrix->values);
+}
+
 yoke_status matrix_lay_out(yoke_matrix *matrix, const struct csr *csr, bool single)
 {
     const int count = matrix->row_space->block_count;
     struct matrix_work work = {.matrix = matrix, .csr = csr, .single = single};
     YOKE_TRY(yoke_runtime_parallel(csr->engine->runtime, "lay_out", count, plan_block, &work));
-    double largest = 0x1p-900;
-    int64_t starts[MAX_BLOCKS + 1] = {0};
-    for (int b = 0; b < count; b++) {
-        largest = fmax(largest, work.largest[b]);
-        starts[b + 1] = starts[b] + divide_up(matrix->blocks[b].entries, single ? 2 : 1);
-    }
-    /* Floats then hold anything down to 2^-220 of the largest value. */
-    for (int b = 0; single && b < count; b++)
-        matrix->blocks[b].layout.value_scale = ldexp(1, ilogb(largest) - 100);
-    YOKE_TRY(vector_allocate(matrix->row_space, starts, &matrix->values));
+    YOKE_TRY(allocate_values(&work));
     return yoke_runtime_parallel(csr->engine->runtime, "lay_out", count, fill_block, &work);
+}
+
+static yoke_status copy_structure(void *context, int64_t index)
+{
+    struct matrix_work *work = context;
+    const struct matrix_block *model = &work->model->blocks[index];
+    const struct buffer *values = &work->model->values->blocks[index];
+    struct matrix_block *block = &work->matrix->blocks[index];
+    *block = (struct matrix_block){model->layout,
+                                   {.count = model->structure.count},
+                                   values->count,
+                                   model->part_count,
+                                   .needs_halo = model->needs_halo};
+    YOKE_TRY(ALLOCATE(block->structure.host, block->structure.count));
+    YOKE_TRY(ALLOCATE(block->parts, block->part_count));
+    memcpy(block->structure.host, model->structure.host, block->structure.count * sizeof(double));
+    memcpy(block->parts, model->parts, block->part_count * sizeof *block->parts);
+    work->largest[index] = largest_size(values->host, values->count);
+    return YOKE_OK;
+}
+
+static yoke_status round_values(void *context, int64_t index)
+{
+    const struct matrix_work *work = context;
+    const struct buffer doubles = work->model->values->blocks[index];
+    float *floats = (float *)work->matrix->values->blocks[index].host;
+    const double factor = 1 / work->matrix->blocks[index].layout.value_scale;
+    for (int64_t k = 0; k < doubles.count; k++)
+        floats[k] = (float)(doubles.host[k] * factor);
+    return YOKE_OK;
+}
+
+yoke_status matrix_lay_out_like(yoke_matrix *floats, const yoke_matrix *doubles)
+{
+    const yoke_space *space = floats->row_space;
+    struct matrix_work work = {.matrix = floats, .model = doubles, .single = true};
+    YOKE_TRY(
+        yoke_runtime_parallel(space->engine->runtime, "lay_out", space->block_count, copy_structure, &work));
+    YOKE_TRY(allocate_values(&work));
+    return yoke_runtime_parallel(space->engine->runtime, "lay_out", space->block_count, round_values, &work);
 }

@@ -41,8 +41,8 @@ static yoke_status send_ahead(yoke_matrix *matrix)
     return YOKE_OK;
 }
 
-yoke_status matrix_create(struct csr *csr, yoke_space *rows, yoke_space *columns,
-                          const yoke_matrix_options *options, bool single, yoke_matrix **created)
+static yoke_status start_matrix(const struct csr *csr, yoke_space *rows, yoke_space *columns,
+                                const yoke_matrix_options *options, yoke_matrix **created)
 {
     struct comm *comm = csr->engine->comm;
     yoke_matrix *matrix = *created = calloc(1, sizeof *matrix);
@@ -58,10 +58,23 @@ yoke_status matrix_create(struct csr *csr, yoke_space *rows, yoke_space *columns
     matrix->nonzeros = (int64_t)nonzeros;
     matrix->rows = csr->row_ranges[comm->size];
     matrix->columns = csr->column_ranges[comm->size];
+    return plan_halo(matrix, csr);
+}
+
+yoke_status matrix_create(struct csr *csr, yoke_space *rows, yoke_space *columns,
+                          const yoke_matrix_options *options, bool single, yoke_matrix **created)
+{
     YOKE_TRY(csr_tidy_ghosts(csr));
-    YOKE_TRY(matrix_lay_out(matrix, csr, single));
-    YOKE_TRY(plan_halo(matrix, csr));
-    return send_ahead(matrix);
+    YOKE_TRY(start_matrix(csr, rows, columns, options, created));
+    YOKE_TRY(matrix_lay_out(*created, csr, single));
+    return send_ahead(*created);
+}
+
+yoke_status matrix_copy_as_floats(const yoke_matrix *matrix, const struct csr *csr, yoke_matrix **copy)
+{
+    YOKE_TRY(start_matrix(csr, matrix->row_space, matrix->column_space, &matrix->options, copy));
+    YOKE_TRY(matrix_lay_out_like(*copy, matrix));
+    return send_ahead(*copy);
 }
 
 void yoke_matrix_destroy(yoke_matrix *matrix)
@@ -87,12 +100,24 @@ void yoke_matrix_destroy(yoke_matrix *matrix)
     free(matrix);
 }
 
-/* Numbers the rows of a square matrix for locality, after moving them between ranks if that is wanted. */
+static yoke_status find_origins(const int32_t *order, struct range own, const int64_t *earlier,
+                                int64_t **origins)
+{
+    YOKE_TRY(ALLOCATE(*origins, own.count));
+    for (int64_t i = 0; i < own.count; i++) {
+        const int64_t row = order ? order[i] : i;
+        (*origins)[i] = earlier ? earlier[row] : own.first + row;
+    }
+    return YOKE_OK;
+}
+
+/* Numbers the rows of a square matrix for locality, after moving them between ranks if that is wanted. Then
+ * it also makes `host`, so that they travel only once. */
 static yoke_status number_square(const struct csr *given, const yoke_matrix_options *options,
-                                 yoke_space *space)
+                                 yoke_space *space, struct csr *host)
 {
     struct comm *comm = given->engine->comm;
-    SCOPED_NUMBERING parts = {0};
+    SCOPED_NUMBERING parts = {0}, within_parts = {0};
     SCOPED_CSR moved = {0};
     SCOPED int32_t *order = NULL;
     const struct csr *csr = given;
@@ -102,15 +127,19 @@ static yoke_status number_square(const struct csr *given, const yoke_matrix_opti
         csr = &moved;
     }
     struct space_shape shape = {csr->rows, csr->rows, csr_entries(csr)};
-    if (!options->keep_order)
-        YOKE_TRY(order_rows(csr, &order, &shape.inner_count));
-    int64_t *origins;
-    YOKE_TRY(ALLOCATE(origins, csr->rows));
-    for (int64_t i = 0; i < csr->rows; i++) {
-        const int64_t row = order ? order[i] : i;
-        origins[i] = parts.origins ? parts.origins[row] : given->row_ranges[comm->rank] + row;
+    if (!options->keep_order) {
+        YOKE_TRY(order_rows(csr, false, &order));
+        YOKE_TRY(move_interface_last(csr, order, &shape.inner_count));
     }
+    const struct range own = own_range(comm, csr->row_ranges);
+    int64_t *origins;
+    YOKE_TRY(find_origins(order, own, parts.origins, &origins));
     YOKE_TRY(numbering_create(comm, given->row_ranges, origins, csr->rows, &space->numbering));
+    if (csr == &moved) {
+        YOKE_TRY(find_origins(order, own, NULL, &origins));
+        YOKE_TRY(numbering_create(comm, moved.row_ranges, origins, csr->rows, &within_parts));
+        YOKE_TRY(csr_renumber(&moved, &within_parts, &within_parts, host));
+    }
     return space_cut(space, shape);
 }
 
@@ -144,7 +173,7 @@ static void drop_spaces(struct spaces *spaces)
 }
 
 static yoke_status find_spaces(const struct csr *csr, const yoke_matrix_options *options,
-                               struct spaces *spaces)
+                               struct spaces *spaces, struct csr *host)
 {
     struct engine *engine = csr->engine;
     const size_t range_bytes = (engine->comm->size + 1) * sizeof(int64_t);
@@ -157,7 +186,7 @@ static yoke_status find_spaces(const struct csr *csr, const yoke_matrix_options 
                              csr->rows, yoke_space_count(spaces->rows));
     } else {
         YOKE_TRY(space_create(engine, options->column_space, options, &spaces->rows));
-        YOKE_TRY(square && !options->column_space ? number_square(csr, options, spaces->rows)
+        YOKE_TRY(square && !options->column_space ? number_square(csr, options, spaces->rows, host)
                                                   : number_rows(csr, options, spaces->rows));
     }
     if (options->column_space || square) {
@@ -177,8 +206,9 @@ yoke_status matrix_import(struct engine *engine, const yoke_csr *given, const yo
     __attribute__((cleanup(drop_spaces))) struct spaces spaces = {0};
     const yoke_space *columns = options->column_space;
     YOKE_TRY(csr_import(engine, given, columns ? columns->numbering.caller_ranges : NULL, &csr));
-    YOKE_TRY(find_spaces(&csr, options, &spaces));
-    YOKE_TRY(csr_renumber(&csr, &spaces.rows->numbering, &spaces.columns->numbering, host));
+    YOKE_TRY(find_spaces(&csr, options, &spaces, host));
+    if (!host->starts)
+        YOKE_TRY(csr_renumber(&csr, &spaces.rows->numbering, &spaces.columns->numbering, host));
     csr_free(&csr);
     return matrix_create(host, spaces.rows, spaces.columns, options, false, matrix);
 }
@@ -233,7 +263,9 @@ yoke_status yoke_matrix_update(yoke_matrix *matrix, const yoke_csr *csr)
     struct engine *engine;
     YOKE_TRY(engine_enter(matrix->row_space->engine->runtime, &engine));
     SCOPED_CSR host = {0};
-    return engine_leave(engine, matrix_reimport(matrix, csr, &host));
+    const yoke_status status = matrix_reimport(matrix, csr, &host);
+    matrix->is_changed |= status == YOKE_OK;
+    return engine_leave(engine, status);
 }
 
 /* Gives the twin the space of its entries, from where each one's number has landed. */
@@ -247,7 +279,7 @@ static yoke_status find_entry_space(yoke_matrix *twin, const int64_t *ranges)
     for (int b = 0; b < space->block_count; b++)
         space->count = space->block_starts[b + 1] = space->block_starts[b] + twin->values->blocks[b].count;
     twin->values->space = space;
-    twin->values->is_borrowed = true;
+    twin->values->is_borrowed = twin->is_changed = true;
     int64_t *origins;
     YOKE_TRY(ALLOCATE(origins, space->count));
     for (int64_t i = 0; i < space->count; i++)

@@ -1,10 +1,15 @@
-/* Renumbers a caller's indices. A matrix is renumbered by products with permutations. */
+/* Renumbers a caller's indices, and the rows and columns of a matrix. */
 #include "numbering.h"
 
-#include "builder.h"
+#include "shipment.h"
+#include "src/io/sort_row.h"
 
-#define AHEAD 8
-#define PART_ROWS 65536
+#define AHEAD 24
+#define RANGE_INDICES 32768
+#define FOREIGN (-1)
+#define WANTED (-2)
+/* Followers are ordered within groups of so many columns. */
+#define FOLLOWED_COLUMNS 2048
 
 yoke_status numbering_create(struct comm *comm, const int64_t *caller_ranges, int64_t *origins, int64_t count,
                              struct numbering *numbering)
@@ -29,51 +34,144 @@ void numbering_free(struct numbering *numbering)
     *numbering = (struct numbering){0};
 }
 
-static yoke_status column_permutation(struct engine *engine, const struct numbering *numbering,
-                                      struct csr *permutation)
+/* Allocates the new global index of each of the matrix's columns. */
+static yoke_status find_new_columns(const struct csr *csr, const struct numbering *columns,
+                                    int64_t **new_columns)
 {
-    const struct range own = own_range(engine->comm, numbering->ranges);
-    SCOPED int64_t *indices = NULL, *by_origin = NULL;
+    const struct range own = own_range(csr->engine->comm, columns->ranges);
+    SCOPED int64_t *indices = NULL;
     YOKE_TRY(ALLOCATE(indices, own.count));
-    YOKE_TRY(ALLOCATE(by_origin, own_range(engine->comm, numbering->caller_ranges).count));
+    YOKE_TRY(ALLOCATE(*new_columns, csr->own_columns + csr->ghost_count));
     for (int64_t i = 0; i < own.count; i++)
         indices[i] = own.first + i;
-    YOKE_TRY(gather_return(&numbering->gather, indices, by_origin));
-    return csr_selection(permutation, engine, numbering->caller_ranges, numbering->ranges, by_origin);
+    YOKE_TRY(gather_return(&columns->gather, indices, *new_columns));
+    return csr_fetch_ghosts(csr, *new_columns);
 }
 
 struct renumbering {
     const struct csr *from;
-    const int64_t *origins;
-    const int32_t *places;
     struct csr *to;
+    const struct numbering *rows, *columns;
+    int32_t *places;       /* of from's columns in `to` */
+    int32_t *arrived_rows; /* of to's rows that were on another rank */
+    struct shipment arrived;
     atomic_bool has_repeats;
 };
 
-static yoke_status renumber_part(void *context, int64_t part)
+static void renumbering_free(struct renumbering *work)
+{
+    host_release(work->places);
+    host_release(work->arrived_rows);
+    shipment_free(&work->arrived);
+}
+
+static yoke_status place_staying_columns(void *context, int64_t first, int64_t end)
+{
+    const struct renumbering *work = context;
+    const struct gather *gather = &work->columns->gather;
+    const int32_t *sources = gather->sources + gather->send_starts[gather->comm->rank],
+                  *targets = gather->targets + gather->receive_starts[gather->comm->rank];
+    for (int64_t i = first; i < end; i++)
+        work->places[sources[i]] = targets[i];
+    return YOKE_OK;
+}
+
+/* Only those that the staying rows use, which are few. */
+static yoke_status place_other_columns(struct renumbering *work, const int64_t *new_columns)
+{
+    const struct gather *gather = &work->rows->gather;
+    const struct range staying = own_range(gather->comm, gather->send_starts);
+    const int64_t columns = work->from->own_columns + work->from->ghost_count;
+    SCOPED int64_t *wanted = NULL;
+    SCOPED int32_t *found = NULL;
+    YOKE_TRY(ALLOCATE(wanted, columns));
+    YOKE_TRY(ALLOCATE(found, columns));
+    for (int64_t i = staying.first; i < staying.first + staying.count; i++) {
+        const struct row row = csr_row(work->from, gather->sources[i]);
+        for (int64_t k = 0; k < row.count; k++)
+            if (work->places[row.columns[k]] == FOREIGN)
+                work->places[row.columns[k]] = WANTED;
+    }
+    int64_t count = 0;
+    for (int64_t column = 0; column < columns; column++)
+        if (work->places[column] == WANTED)
+            wanted[count++] = new_columns[column];
+    YOKE_TRY(csr_localise(work->to, wanted, count, found));
+    for (int64_t column = 0, next = 0; next < count; column++)
+        if (work->places[column] == WANTED)
+            work->places[column] = found[next++];
+    return YOKE_OK;
+}
+
+static yoke_status cross_ranks(struct renumbering *work)
+{
+    const struct gather *gather = &work->rows->gather;
+    const struct range staying = own_range(gather->comm, gather->receive_starts);
+    SCOPED int64_t *new_columns = NULL;
+    YOKE_TRY(find_new_columns(work->from, work->columns, &new_columns));
+    YOKE_TRY(ship_rows((struct dispatch){work->from, gather->sources, 0, gather->send_starts,
+                                         gather->receive_starts, new_columns},
+                       work->to, &work->arrived));
+    YOKE_TRY(ALLOCATE(work->arrived_rows, work->to->rows));
+    for (int64_t i = 0; i < work->arrived.count; i++)
+        work->arrived_rows[gather->targets[i < staying.first ? i : i + staying.count]] = i;
+    return place_other_columns(work, new_columns);
+}
+
+/* The row of `from` that becomes this one, or -1 if none does. */
+static inline int64_t staying_row(const struct renumbering *work, int64_t first_own, int64_t row)
+{
+    const uint64_t origin = work->rows->origins[row] - first_own;
+    return origin < (uint64_t)work->from->rows ? (int64_t)origin : -1;
+}
+
+static yoke_status find_lengths(void *context, int64_t first, int64_t end)
+{
+    const struct renumbering *work = context;
+    const int64_t first_own = work->from->row_ranges[work->from->engine->comm->rank];
+    for (int64_t row = first; row < end; row++) {
+        const int64_t origin = staying_row(work, first_own, row);
+        work->to->starts[row + 1] = origin >= 0 ? csr_row(work->from, origin).count
+                                    : work->rows->origins[row] < 0
+                                        ? 0
+                                        : shipped_row(&work->arrived, work->arrived_rows[row]).count;
+    }
+    return YOKE_OK;
+}
+
+/* Sorting comes after all the copying, as its branches would hold up the loads of the next rows. */
+VECTOR_CLONES static yoke_status copy_rows(void *context, int64_t first, int64_t end)
 {
     struct renumbering *work = context;
-    const struct csr *from = work->from, *to = work->to;
-    bool has_repeats = false;
-    for (int64_t row = part * PART_ROWS; row < smaller(to->rows, (part + 1) * PART_ROWS); row++) {
-        if (row + 2 * AHEAD < to->rows && work->origins[row + 2 * AHEAD] >= 0)
-            __builtin_prefetch(from->starts + work->origins[row + 2 * AHEAD]);
-        if (row + AHEAD < to->rows && work->origins[row + AHEAD] >= 0) {
-            __builtin_prefetch(from->columns + from->starts[work->origins[row + AHEAD]]);
-            __builtin_prefetch(from->values + from->starts[work->origins[row + AHEAD]]);
+    const struct csr from = *work->from, to = *work->to;
+    const int64_t first_own = from.row_ranges[from.engine->comm->rank];
+    for (int64_t row = first; row < end; row++) {
+        if (row + 2 * AHEAD < end) {
+            __builtin_prefetch(from.starts + larger(0, staying_row(work, first_own, row + 2 * AHEAD)));
+            const int64_t *next = from.starts + larger(0, staying_row(work, first_own, row + AHEAD));
+            __builtin_prefetch(from.columns + *next);
+            __builtin_prefetch(from.values + *next);
+            __builtin_prefetch(from.columns + next[1]);
+            __builtin_prefetch(from.values + next[1]);
         }
-        struct builder entries = {to->columns + to->starts[row], to->values + to->starts[row],
-                                  .count = (int32_t)(to->starts[row + 1] - to->starts[row])};
-        for (int32_t i = 0; i < entries.count; i++) {
-            const int64_t k = from->starts[work->origins[row]] + i;
-            entries.columns[i] = work->places[from->columns[k]];
-            entries.values[i] = from->values[k];
+        const int64_t origin = staying_row(work, first_own, row), start = to.starts[row],
+                      count = to.starts[row + 1] - start;
+        if (origin >= 0) {
+            const struct row old = csr_row(&from, origin);
+            for (int64_t k = 0; k < count; k++) {
+                to.columns[start + k] = work->places[old.columns[k]];
+                to.values[start + k] = old.values[k];
+            }
+        } else if (count > 0) {
+            const struct row old = shipped_row(&work->arrived, work->arrived_rows[row]);
+            memcpy(to.columns + start, old.columns, count * sizeof *old.columns);
+            memcpy(to.values + start, old.values, count * sizeof *old.values);
         }
-        if (entries.count > 1)
-            builder_sort_row(&entries);
-        for (int32_t i = 1; i < entries.count; i++)
-            has_repeats |= entries.columns[i] == entries.columns[i - 1];
     }
+    bool has_repeats = false;
+    for (int64_t row = first; row < end; row++)
+        has_repeats |= sort_row(to.columns + to.starts[row], to.values + to.starts[row],
+                                to.starts[row + 1] - to.starts[row]);
     if (has_repeats)
         work->has_repeats = true;
     return YOKE_OK;
@@ -91,62 +189,71 @@ static void add_up_repeats(struct csr *sorted)
             }
 }
 
-/* On one rank nothing travels, and one pass does for the two products. */
-static yoke_status renumber_alone(const struct csr *csr, const struct numbering *rows,
-                                  const struct numbering *columns, struct csr *renumbered)
+yoke_status csr_renumber(const struct csr *csr, const struct numbering *rows, const struct numbering *columns,
+                         struct csr *renumbered)
 {
-    SCOPED int32_t *places = NULL;
-    YOKE_TRY(ALLOCATE(places, csr->own_columns));
-    for (int32_t place = 0; place < columns->ranges[1]; place++)
-        if (columns->origins[place] >= 0)
-            places[columns->origins[place]] = place;
-    YOKE_TRY(csr_init(renumbered, csr->engine, rows->ranges, columns->ranges));
-    YOKE_TRY(csr_allocate_entries(renumbered, csr_entries(csr)));
-    for (int64_t row = 0; row < renumbered->rows; row++) {
-        const int64_t origin = rows->origins[row];
-        renumbered->starts[row + 1] =
-            renumbered->starts[row] + (origin < 0 ? 0 : csr->starts[origin + 1] - csr->starts[origin]);
-    }
-    struct renumbering work = {csr, rows->origins, places, renumbered, false};
-    YOKE_TRY(yoke_runtime_parallel(csr->engine->runtime, "renumber", divide_up(renumbered->rows, PART_ROWS),
-                                   renumber_part, &work));
+    struct engine *engine = csr->engine;
+    __attribute__((cleanup(renumbering_free))) struct renumbering work = {csr, renumbered, rows,
+                                                                          .columns = columns};
+    YOKE_TRY(csr_init(renumbered, engine, rows->ranges, columns->ranges));
+    YOKE_TRY(ALLOCATE(work.places, csr->own_columns + csr->ghost_count));
+    if (engine->comm->size > 1)
+        memset(work.places, FOREIGN, (csr->own_columns + csr->ghost_count) * sizeof *work.places);
+    YOKE_TRY(yoke_runtime_parallel_ranges(engine->runtime, "renumber",
+                                          own_range(engine->comm, columns->gather.send_starts).count,
+                                          RANGE_INDICES, place_staying_columns, &work));
+    if (engine->comm->size > 1)
+        YOKE_TRY(cross_ranks(&work));
+    YOKE_TRY(yoke_runtime_parallel_ranges(engine->runtime, "renumber", renumbered->rows, RANGE_INDICES,
+                                          find_lengths, &work));
+    for (int64_t row = 0, start = 0; row < renumbered->rows; row++)
+        renumbered->starts[row + 1] = start += renumbered->starts[row + 1];
+    YOKE_TRY(csr_allocate_entries(renumbered, csr_entries(renumbered)));
+    YOKE_TRY(csr_on_cores(renumbered, "renumber", copy_rows, &work));
     if (work.has_repeats)
         add_up_repeats(renumbered);
     return YOKE_OK;
 }
 
-yoke_status csr_renumber(const struct csr *csr, const struct numbering *rows, const struct numbering *columns,
-                         struct csr *renumbered)
+/* Within a group come each column's first follower, then each one's second, and so on. On a structured mesh,
+ * faces of one direction then lie side by side, and products read runs. */
+static void list_followers(const struct csr *followers, int64_t first, int64_t end, int64_t *origins)
 {
-    if (csr->engine->comm->size == 1)
-        return renumber_alone(csr, rows, columns, renumbered);
-    SCOPED_CSR permutation = {0}, rows_moved = {0};
-    YOKE_TRY(csr_selection(&permutation, csr->engine, rows->ranges, rows->caller_ranges, rows->origins));
-    YOKE_TRY(csr_multiply(&permutation, csr, false, &rows_moved));
-    csr_free(&permutation);
-    YOKE_TRY(column_permutation(csr->engine, columns, &permutation));
-    return csr_multiply(&rows_moved, &permutation, true, renumbered);
+    int32_t columns[FOLLOWED_COLUMNS];
+    int64_t count = end - first;
+    for (int64_t i = 0; i < count; i++)
+        columns[i] = first + i;
+    origins += followers->starts[first];
+    for (int64_t turn = 0; count > 0; turn++) {
+        int64_t kept = 0;
+        for (int64_t i = 0; i < count; i++) {
+            const struct row row = csr_row(followers, columns[i]);
+            if (turn < row.count) {
+                *origins++ = csr_global_column(followers, row.columns[turn]);
+                columns[kept++] = columns[i];
+            }
+        }
+        count = kept;
+    }
 }
 
 yoke_status follow_columns(const struct csr *csr, const struct numbering *columns, struct numbering *rows)
 {
     struct engine *engine = csr->engine;
-    SCOPED int64_t *firsts = NULL;
-    SCOPED_CSR leaders = {0}, permutation = {0}, placed = {0}, followers = {0};
+    SCOPED int64_t *new_columns = NULL, *firsts = NULL;
+    SCOPED_CSR leaders = {0}, followers = {0};
+    YOKE_TRY(find_new_columns(csr, columns, &new_columns));
     YOKE_TRY(ALLOCATE(firsts, csr->rows));
     for (int64_t row = 0, first = 0; row < csr->rows; row++) {
         if (csr->starts[row + 1] > csr->starts[row])
-            first = csr_global_column(csr, csr->columns[csr->starts[row]]);
+            first = new_columns[csr->columns[csr->starts[row]]];
         firsts[row] = first;
     }
-    YOKE_TRY(csr_selection(&leaders, engine, csr->row_ranges, csr->column_ranges, firsts));
-    YOKE_TRY(column_permutation(engine, columns, &permutation));
-    YOKE_TRY(csr_multiply(&leaders, &permutation, false, &placed));
-    YOKE_TRY(csr_transpose(&placed, &followers));
-    const int64_t count = csr_entries(&followers);
+    YOKE_TRY(csr_selection(&leaders, engine, csr->row_ranges, columns->ranges, firsts));
+    YOKE_TRY(csr_transpose(&leaders, &followers));
     int64_t *origins;
-    YOKE_TRY(ALLOCATE(origins, count));
-    for (int64_t i = 0; i < count; i++)
-        origins[i] = csr_global_column(&followers, followers.columns[i]);
-    return numbering_create(engine->comm, csr->row_ranges, origins, count, rows);
+    YOKE_TRY(ALLOCATE(origins, csr_entries(&followers)));
+    for (int64_t first = 0; first < followers.rows; first += FOLLOWED_COLUMNS)
+        list_followers(&followers, first, smaller(first + FOLLOWED_COLUMNS, followers.rows), origins);
+    return numbering_create(engine->comm, csr->row_ranges, origins, csr_entries(&followers), rows);
 }

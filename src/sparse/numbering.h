@@ -23,12 +23,14 @@ yoke_status csr_renumber(const struct csr *csr, const struct numbering *rows, co
 /* Puts each row on the rank, and in the order, of its first column. An empty row follows the one before. */
 yoke_status follow_columns(const struct csr *csr, const struct numbering *columns, struct numbering *rows);
 
-/* Checks a caller's matrix, and borrows its values. `column_ranges` may be NULL to choose them. */
+/* Checks a caller's matrix, and borrows what arrays it can. `column_ranges` may be NULL to choose them. */
 yoke_status csr_import(struct engine *engine, const yoke_csr *given, const int64_t *column_ranges,
                        struct csr *csr);
 /* Gives each rank a part of a square matrix's graph. */
 yoke_status partition_rows(const struct csr *csr, struct numbering *numbering);
-/* Allocates an order of a square matrix's own rows: `inner_rows` that need no halo first, if that pays. */
-yoke_status order_rows(const struct csr *csr, int32_t **order, int64_t *inner_rows);
+/* Allocates an order of a square matrix's own rows. To start from an end takes twice as long. */
+yoke_status order_rows(const struct csr *csr, bool from_an_end, int32_t **order);
+/* If that pays, puts the rows that need no halo first, and counts them. */
+yoke_status move_interface_last(const struct csr *csr, int32_t *order, int64_t *inner_rows);
 
 #endif

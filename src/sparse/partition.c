@@ -20,8 +20,13 @@ static yoke_status neighbours_of(const void *context, int64_t row, struct builde
         for (int64_t k = side->starts[row]; k < side->starts[row + 1]; k++)
             if (side->columns[k] != row)
                 builder_add(builder, side->columns[k], 1);
-    builder_collect(builder);
+    builder_collect(builder, 1);
     return YOKE_OK;
+}
+
+static yoke_status list_neighbours(const void *context, struct part *part)
+{
+    return build_rows(context, part, neighbours_of);
 }
 
 static yoke_status run_metis(const struct csr *graph, int32_t *owners)
@@ -55,7 +60,8 @@ static yoke_status improve_owners(const struct csr *whole, int32_t *owners)
     SCOPED_CSR transpose = {0}, graph = {0};
     YOKE_TRY(csr_transpose(whole, &transpose));
     YOKE_TRY(csr_init_like(&graph, whole, whole));
-    YOKE_TRY(csr_build(&graph, "partition", neighbours_of, (struct csr[]){*whole, transpose}));
+    YOKE_TRY(csr_build(&graph, "partition", 2 * csr_entries(whole), list_neighbours,
+                       (struct csr[]){*whole, transpose}));
     csr_free(&transpose);
     return run_metis(&graph, owners);
 }
@@ -72,7 +78,7 @@ static yoke_status slabs_will_do(const struct csr *whole, const int32_t *owners,
 {
     double cut = 0;
     for (int64_t row = 0; row < whole->rows; row++) {
-        bool crosses = false;
+        int crosses = 0;
         for (int64_t k = whole->starts[row]; k < whole->starts[row + 1]; k++)
             crosses |= owners[whole->columns[k]] != owners[row];
         cut += crosses;
@@ -89,8 +95,7 @@ static yoke_status deal_rows(const struct csr *whole, int64_t **origins, int64_t
     struct comm *comm = whole->engine->comm;
     SCOPED int32_t *order = NULL, *owners = NULL;
     SCOPED int64_t *dealt = NULL, *starts = NULL, *received = NULL;
-    int64_t inner_rows;
-    YOKE_TRY(order_rows(whole, &order, &inner_rows));
+    YOKE_TRY(order_rows(whole, true, &order));
     YOKE_TRY(ALLOCATE(owners, whole->rows));
     for (int64_t i = 0; i < whole->rows; i++)
         owners[order[i]] = i * comm->size / whole->rows;
@@ -107,8 +112,8 @@ static yoke_status deal_rows(const struct csr *whole, int64_t **origins, int64_t
         starts[owners[row] + 2]++;
     for (int rank = 0; rank < comm->size; rank++)
         starts[rank + 2] += starts[rank + 1];
-    for (int64_t i = 0; i < whole->rows; i++)
-        dealt[starts[owners[order[i]] + 1]++] = order[i];
+    for (int64_t row = 0; row < whole->rows; row++)
+        dealt[starts[owners[row] + 1]++] = row;
     YOKE_TRY(comm_swap_starts(comm, starts, received));
     YOKE_TRY(ALLOCATE(*origins, *count = received[comm->size]));
     return comm_all_to_all(comm, sizeof *dealt, dealt, starts, *origins, received);

@@ -144,6 +144,28 @@ static void a_parallel_loop_runs_each_part_once_and_passes_a_failure_on(void **s
     yoke_runtime_destroy(runtime);
 }
 
+static yoke_status mark_range(void *firsts, int64_t first, int64_t end)
+{
+    for (int64_t i = first; i < end; i++)
+        ((int *)firsts)[i] += 1 + (int)first;
+    return YOKE_OK;
+}
+
+static void ranges_cover_a_count_once_and_start_at_multiples_of_their_size(void **state)
+{
+    (void)state;
+    yoke_runtime *runtime = start_runtime("cpu", NULL, 0);
+    int firsts[1000] = {0};
+    assert_ok(yoke_runtime_parallel_ranges(runtime, "mark", 0, 9, mark_range, firsts));
+    assert_ok(yoke_runtime_parallel_ranges(runtime, "mark", 995, 9, mark_range, firsts));
+    for (int i = 0; i < 1000; i++)
+        assert_int_equal(firsts[i], i < 995 ? 1 + i - i % 9 : 0);
+    assert_int_equal(yoke_runtime_parallel_ranges(runtime, "mark", 5, 0, mark_range, firsts),
+                     YOKE_ERROR_INPUT);
+    assert_contains(yoke_error_message(), "size is 0");
+    yoke_runtime_destroy(runtime);
+}
+
 static void *wait_from_here(void *runtime)
 {
     return yoke_wait(runtime) == YOKE_ERROR_INPUT ? strstr(yoke_error_message(), "the thread that created")
@@ -253,6 +275,7 @@ int main(void)
         cmocka_unit_test(workers_stay_inside_the_affinity_mask),
         cmocka_unit_test(the_caller_is_the_worker_that_runs_the_programs_own_tasks),
         cmocka_unit_test(a_parallel_loop_runs_each_part_once_and_passes_a_failure_on),
+        cmocka_unit_test(ranges_cover_a_count_once_and_start_at_multiples_of_their_size),
         cmocka_unit_test(another_thread_or_a_second_runtime_is_refused),
         cmocka_unit_test(a_model_a_coupler_and_a_solver_may_outlive_it),
         cmocka_unit_test(one_sample_keeps_every_core_busy),

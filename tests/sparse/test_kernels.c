@@ -273,8 +273,14 @@ static void rows_can_follow_their_columns(void **state)
     int64_t count = 0;
     for (int block = 0; block < yoke_space_block_count(space); block++)
         count += yoke_vector_block(x, block).count;
-    for (int64_t i = 0; i < 2 * count; i++)
-        assert_int_equal(columns[yoke_vector_block(y, 0).indices[i]], yoke_vector_block(x, 0).indices[i / 2]);
+    /* For 2048 columns at a time come all the first rows, and then all the second ones. */
+    const int64_t *rows = yoke_vector_block(y, 0).indices, *cells = yoke_vector_block(x, 0).indices;
+    for (int64_t first = 0; first < count; first += 2048)
+        for (int turn = 0; turn < 2; turn++)
+            for (int64_t i = first; i < first + 2048 && i < count; i++, rows++) {
+                assert_int_equal(columns[*rows], cells[i]);
+                assert_int_equal(*rows / CELLS, turn);
+            }
     yoke_vector_destroy(x), yoke_vector_destroy(y), yoke_matrix_destroy(owners),
         yoke_matrix_destroy(laplacian);
     free(values), problem_free(&grid);

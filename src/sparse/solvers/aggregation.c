@@ -2,6 +2,7 @@
 #include "amg.h"
 
 #include "src/sparse/builder.h"
+#include "src/sparse/shipment.h"
 
 /* A coupling is strong if it is at least this share of the row's strongest. */
 #define STRONG_SHARE 0.25
@@ -15,102 +16,185 @@
 #define FREE (-1)
 #define LEFT_OUT (-2)
 
-struct smoothing {
+enum coupling { UNRELATED, DIAGONAL, WEAK, STRONG };
+
+struct grouping {
     const struct csr *a;
-    const double *diagonal, *inverse_roots, *kinds;
+    const double *inverse_roots;
+    double *kinds;       /* with ghosts */
+    uint8_t *couplings;  /* of each entry */
+    int32_t *groups;     /* by row: first the whole neighbourhoods, and in the end P's columns, with ghosts */
+    int64_t *all_groups; /* by row, with ghosts */
     double weight;
 };
 
-static bool couples(const struct smoothing *smoothing, int64_t row, int32_t column)
+static void grouping_free(struct grouping *grouping)
 {
-    return column != row && (!smoothing->kinds || smoothing->kinds[column] == smoothing->kinds[row]);
+    host_release(grouping->kinds);
+    host_release(grouping->couplings);
+    host_release(grouping->groups);
+    host_release(grouping->all_groups);
 }
 
-/* A row of I - w D^-1 A, the diagonal first, with the weak couplings lumped into it. */
-static yoke_status smoother_row(const void *context, int64_t row, struct builder *builder)
+static yoke_status weigh_couplings(void *context, int64_t first, int64_t end)
 {
-    const struct smoothing *smoothing = context;
-    const struct csr *a = smoothing->a;
-    const int64_t first = a->starts[row], end = a->starts[row + 1];
-    double strongest = 0, coupling = 0, own = smoothing->diagonal[row], strong_sum = 0;
-    for (int64_t k = first; k < end; k++)
-        if (couples(smoothing, row, a->columns[k])) {
-            const double strength = fabs(a->values[k]) * smoothing->inverse_roots[a->columns[k]];
+    const struct grouping grouping = *(const struct grouping *)context;
+    const struct csr a = *grouping.a;
+    for (int64_t row = first; row < end; row++) {
+        const struct row entries = csr_row(&a, row);
+        uint8_t *restrict couplings = grouping.couplings + a.starts[row];
+        double strongest = 0, sum = 0;
+        for (int64_t k = 0; k < entries.count; k++) {
+            static const double counts[] = {[WEAK] = 1};
+            const int32_t column = entries.columns[k];
+            const bool is_alike = !grouping.kinds || grouping.kinds[column] == grouping.kinds[row];
+            couplings[k] = is_alike * WEAK - (column == row);
+            const double size = counts[couplings[k]] * fabs(entries.values[k]),
+                         strength = size * grouping.inverse_roots[column];
             strongest = strength > strongest ? strength : strongest;
-            coupling += fabs(a->values[k]);
+            sum += size;
         }
-    if (coupling <= DOMINANT_ROW * fabs(own) || own == 0)
-        return YOKE_OK;
-    YOKE_TRY(builder_reserve(builder, end - first + 1));
-    builder_append(builder, row, 0);
-    for (int64_t k = first; k < end; k++) {
-        if (!couples(smoothing, row, a->columns[k]))
-            continue;
-        if (fabs(a->values[k]) * smoothing->inverse_roots[a->columns[k]] >= STRONG_SHARE * strongest) {
-            builder_append(builder, a->columns[k], a->values[k]);
-            strong_sum += fabs(a->values[k]);
-        } else
-            own += a->values[k];
+        for (int64_t k = 0; k < entries.count; k++)
+            couplings[k] += (couplings[k] == WEAK) &
+                            (fabs(entries.values[k]) * grouping.inverse_roots[entries.columns[k]] >=
+                             STRONG_SHARE * strongest);
+        const double inverse_root = grouping.inverse_roots[row];
+        grouping.groups[row] = sum * inverse_root * inverse_root > DOMINANT_ROW ? FREE : LEFT_OUT;
     }
-    /* Lumping can leave too little to divide by. */
-    const double divisor = fabs(own) > strong_sum ? fabs(own) : strong_sum;
-    const double factor = -smoothing->weight / copysign(divisor, smoothing->diagonal[row]);
-    builder->values[builder->row_start] = 1 + factor * own;
-    for (int32_t k = builder->row_start + 1; k < builder->count; k++)
-        builder->values[k] *= factor;
     return YOKE_OK;
 }
 
-static bool neighbours_are_free(const struct csr *graph, const int64_t *groups, int64_t row)
+/* Groups do not cross ranks. */
+static inline bool binds(const struct grouping *grouping, int64_t entry)
+{
+    return (grouping->couplings[entry] == STRONG) & (grouping->a->columns[entry] < grouping->a->rows);
+}
+
+/* The other row of an entry that binds, or else its own. */
+static inline int64_t partner(const struct grouping *grouping, int64_t row, int64_t entry)
+{
+    return row + binds(grouping, entry) * (grouping->a->columns[entry] - row);
+}
+
+static bool neighbours_are_free(const struct grouping *grouping, int64_t row)
 {
     bool has_any = false;
-    for (int64_t k = graph->starts[row] + 1; k < graph->starts[row + 1]; k++) {
-        if (graph->columns[k] >= graph->rows)
-            continue;
-        if (groups[graph->columns[k]] >= 0)
+    for (int64_t k = grouping->a->starts[row]; k < grouping->a->starts[row + 1]; k++) {
+        if (grouping->groups[partner(grouping, row, k)] >= 0)
             return false;
-        has_any = true;
+        has_any |= binds(grouping, k);
     }
     return has_any;
 }
 
-static void found_group(const struct csr *graph, int64_t *groups, int64_t row, int64_t group)
+static void found_group(const struct grouping *grouping, int32_t *groups, int64_t row, int32_t group)
 {
-    for (int64_t k = graph->starts[row]; k < graph->starts[row + 1]; k++)
-        if (graph->columns[k] < graph->rows && groups[graph->columns[k]] == FREE)
-            groups[graph->columns[k]] = group;
+    groups[row] = group;
+    for (int64_t k = grouping->a->starts[row]; k < grouping->a->starts[row + 1]; k++) {
+        int32_t *other = &groups[partner(grouping, row, k)];
+        *other = *other == FREE ? group : *other;
+    }
 }
 
-static int64_t strongest_group(const struct csr *graph, const int64_t *groups, int64_t row)
+struct joining {
+    const struct grouping *grouping;
+    int32_t *joined;
+};
+
+static yoke_status join_strongest_groups(void *context, int64_t first, int64_t end)
 {
-    int64_t best = FREE;
-    double strongest = -1;
-    for (int64_t k = graph->starts[row] + 1; k < graph->starts[row + 1]; k++)
-        if (graph->columns[k] < graph->rows && groups[graph->columns[k]] >= 0 &&
-            fabs(graph->values[k]) > strongest) {
-            strongest = fabs(graph->values[k]);
-            best = groups[graph->columns[k]];
+    const struct joining *joining = context;
+    const struct grouping *grouping = joining->grouping;
+    const struct csr *a = grouping->a;
+    for (int64_t row = first; row < end; row++) {
+        int32_t best = grouping->groups[row];
+        double strongest = -1;
+        for (int64_t k = a->starts[row], last = best == FREE ? a->starts[row + 1] : k; k < last; k++) {
+            const int32_t group = grouping->groups[partner(grouping, row, k)];
+            if (group >= 0 && fabs(a->values[k]) > strongest) {
+                strongest = fabs(a->values[k]);
+                best = group;
+            }
         }
-    return best;
+        joining->joined[row] = best;
+    }
+    return YOKE_OK;
 }
 
-/* Whole neighbourhoods first; the rows between them then join a neighbour, or else found a group. */
-static yoke_status aggregate(const struct csr *graph, int64_t *groups, int64_t *count)
+/* Whole neighbourhoods first; the rows between them then join a neighbour, or else found a group. Ranks
+ * number their groups in turn. */
+static yoke_status aggregate(struct grouping *grouping, int64_t **ranges)
 {
-    SCOPED int64_t *joined = NULL;
-    YOKE_TRY(ALLOCATE(joined, graph->rows));
-    for (int64_t row = 0; row < graph->rows; row++)
-        groups[row] = graph->starts[row + 1] > graph->starts[row] ? FREE : LEFT_OUT;
-    for (int64_t row = 0; row < graph->rows; row++)
-        if (groups[row] == FREE && neighbours_are_free(graph, groups, row))
-            found_group(graph, groups, row, (*count)++);
-    for (int64_t row = 0; row < graph->rows; row++)
-        joined[row] = groups[row] == FREE ? strongest_group(graph, groups, row) : groups[row];
-    memcpy(groups, joined, graph->rows * sizeof *groups);
-    for (int64_t row = 0; row < graph->rows; row++)
-        if (groups[row] == FREE)
-            found_group(graph, groups, row, (*count)++);
+    const struct csr *a = grouping->a;
+    SCOPED int32_t *joined = NULL;
+    YOKE_TRY(ALLOCATE(joined, a->rows));
+    int32_t count = 0;
+    for (int64_t row = 0; row < a->rows; row++)
+        if (grouping->groups[row] == FREE && neighbours_are_free(grouping, row))
+            found_group(grouping, grouping->groups, row, count++);
+    YOKE_TRY(csr_on_cores(a, "aggregate", join_strongest_groups, &(struct joining){grouping, joined}));
+    for (int64_t row = 0; row < a->rows; row++)
+        if (joined[row] == FREE)
+            found_group(grouping, joined, row, count++);
+    YOKE_TRY(ranges_from_counts(a->engine->comm, count, ranges));
+    const int64_t first = (*ranges)[a->engine->comm->rank];
+    for (int64_t row = 0; row < a->rows; row++)
+        grouping->all_groups[row] = joined[row] < 0 ? -1 : first + joined[row];
+    return csr_fetch_ghosts(a, grouping->all_groups);
+}
+
+/* A row of I - w D^-1 A, with the weak couplings lumped into its diagonal, and summed by group. */
+static inline yoke_status smoothed_row(const void *context, int64_t row, struct builder *builder)
+{
+    const struct grouping *grouping = context;
+    const int32_t *groups = grouping->groups, own_group = groups[row];
+    if (own_group < 0)
+        return YOKE_OK;
+    const struct row entries = csr_row(grouping->a, row);
+    const uint8_t *couplings = grouping->couplings + grouping->a->starts[row];
+    YOKE_TRY(builder_reserve(builder, entries.count + 1));
+    /* The strong entries wait, listed, where the row will stand. */
+    int32_t *columns = builder->columns + builder->count, count = 1;
+    double *values = builder->values + builder->count;
+    int64_t diagonal = 0;
+    double own = 0, strong_size = 0;
+    for (int64_t k = 0; k < entries.count; k++) {
+        static const double lumped[] = {[DIAGONAL] = 1, [WEAK] = 1, [STRONG] = 0}, strong[] = {[STRONG] = 1};
+        diagonal = couplings[k] == DIAGONAL ? k : diagonal;
+        own += lumped[couplings[k]] * entries.values[k];
+        strong_size += strong[couplings[k]] * fabs(entries.values[k]);
+        columns[count] = groups[entries.columns[k]];
+        values[count] = entries.values[k];
+        count += (couplings[k] == STRONG) & (columns[count] >= 0);
+    }
+    /* Lumping can leave too little to divide by. */
+    const double divisor =
+        copysign(fabs(own) > strong_size ? fabs(own) : strong_size, entries.values[diagonal]);
+    const double factor = -grouping->weight / divisor;
+    columns[0] = own_group;
+    values[0] = own + 1 / factor;
+    builder_add_all(builder, columns, values, count);
+    builder_collect(builder, factor);
     return YOKE_OK;
+}
+
+static yoke_status smoothed_part(const void *context, struct part *part)
+{
+    return build_rows(context, part, smoothed_row);
+}
+
+static yoke_status constant_row(const void *context, int64_t row, struct builder *builder)
+{
+    const struct grouping *grouping = context;
+    YOKE_TRY(builder_reserve(builder, 1));
+    if (grouping->groups[row] >= 0)
+        builder_append(builder, grouping->groups[row], 1);
+    return YOKE_OK;
+}
+
+static yoke_status constant_part(const void *context, struct part *part)
+{
+    return build_rows(context, part, constant_row);
 }
 
 /* Runs of ranks hand their rows to the first among them. Later groups then cross the old borders. */
@@ -123,28 +207,10 @@ static void pool_ranks(const struct comm *comm, int64_t *ranges)
         ranges[rank] = ranges[smaller(comm->size, divide_up(rank, run) * run)];
 }
 
-static yoke_status make_smoother(const struct csr *a, const double *diagonal, double weight,
-                                 const double *kinds, struct csr *smoother)
-{
-    const int64_t columns = a->rows + a->ghost_count;
-    SCOPED double *inverse_roots = NULL, *column_kinds = NULL;
-    YOKE_TRY(ALLOCATE(inverse_roots, columns));
-    for (int64_t i = 0; i < columns; i++)
-        inverse_roots[i] = diagonal[i] != 0 ? 1 / sqrt(fabs(diagonal[i])) : 0;
-    if (kinds) {
-        YOKE_TRY(ALLOCATE(column_kinds, columns));
-        memcpy(column_kinds, kinds, a->rows * sizeof *kinds);
-        YOKE_TRY(csr_fetch_ghosts(a, column_kinds));
-    }
-    YOKE_TRY(csr_init_like(smoother, a, a));
-    const struct smoothing smoothing = {a, diagonal, inverse_roots, column_kinds, weight};
-    return csr_build(smoother, "aggregate", smoother_row, &smoothing);
-}
-
 static yoke_status pass_kinds_on(struct comm *comm, const int64_t *ranges, const int64_t *groups,
                                  int64_t rows, double **kinds)
 {
-    __attribute__((cleanup(gather_free))) struct gather gather = {0};
+    SCOPED_GATHER gather = {0};
     SCOPED double *fine = *kinds;
     *kinds = NULL;
     YOKE_TRY(ALLOCATE(*kinds, own_range(comm, ranges).count));
@@ -179,31 +245,36 @@ static yoke_status fills_in(const struct csr *a, const struct csr *prolong, bool
     return YOKE_OK;
 }
 
-yoke_status make_prolongation(const struct csr *a, const double *diagonal, double weight, double **kinds,
+static yoke_status start_grouping(struct grouping *grouping, const double *kinds)
+{
+    const struct csr *a = grouping->a;
+    const int64_t columns = a->rows + a->ghost_count;
+    YOKE_TRY(ALLOCATE(grouping->couplings, csr_entries(a)));
+    YOKE_TRY(ALLOCATE(grouping->groups, columns));
+    YOKE_TRY(ALLOCATE(grouping->all_groups, columns));
+    if (kinds) {
+        YOKE_TRY(ALLOCATE(grouping->kinds, columns));
+        memcpy(grouping->kinds, kinds, a->rows * sizeof *kinds);
+        YOKE_TRY(csr_fetch_ghosts(a, grouping->kinds));
+    }
+    return csr_on_cores(a, "aggregate", weigh_couplings, grouping);
+}
+
+yoke_status make_prolongation(const struct csr *a, const double *inverse_roots, double weight, double **kinds,
                               struct csr *prolong)
 {
     struct comm *comm = a->engine->comm;
-    SCOPED int64_t *groups = NULL, *ranges = NULL;
-    SCOPED_CSR smoother = {0}, tentative = {0};
-    YOKE_TRY(make_smoother(a, diagonal, weight, *kinds, &smoother));
-
-    int64_t count = 0;
-    YOKE_TRY(ALLOCATE(groups, a->rows));
-    YOKE_TRY(aggregate(&smoother, groups, &count));
-    YOKE_TRY(ranges_from_counts(comm, count, &ranges));
-    for (int64_t row = 0; row < a->rows; row++)
-        groups[row] += groups[row] >= 0 ? ranges[comm->rank] : 0;
+    __attribute__((cleanup(grouping_free))) struct grouping grouping = {a, inverse_roots, .weight = weight};
+    SCOPED int64_t *ranges = NULL;
+    YOKE_TRY(start_grouping(&grouping, *kinds));
+    YOKE_TRY(aggregate(&grouping, &ranges));
     pool_ranks(comm, ranges);
     if (*kinds)
-        YOKE_TRY(pass_kinds_on(comm, ranges, groups, a->rows, kinds));
-    YOKE_TRY(csr_selection(&tentative, a->engine, a->row_ranges, ranges, groups));
-    YOKE_TRY(csr_multiply(&smoother, &tentative, false, prolong));
+        YOKE_TRY(pass_kinds_on(comm, ranges, grouping.all_groups, a->rows, kinds));
+    YOKE_TRY(csr_init(prolong, a->engine, a->row_ranges, ranges));
+    YOKE_TRY(csr_localise(prolong, grouping.all_groups, a->rows + a->ghost_count, grouping.groups));
+    YOKE_TRY(csr_build(prolong, "interpolate", csr_entries(a), smoothed_part, &grouping));
     bool fills;
     YOKE_TRY(fills_in(a, prolong, &fills));
-    if (fills) {
-        csr_free(prolong);
-        *prolong = tentative;
-        tentative = (struct csr){0};
-    }
-    return YOKE_OK;
+    return fills ? csr_build(prolong, "interpolate", a->rows, constant_part, &grouping) : YOKE_OK;
 }

@@ -23,9 +23,10 @@ struct amg {
 yoke_status amg_cycle(struct preconditioner *self, yoke_vector *r, yoke_vector *z, yoke_scalar *rz);
 
 /* Groups strongly coupled rows, and smooths the piecewise constant interpolation from the groups by a
- * Jacobi step of this weight. Unless `kinds` points to NULL, it holds which of a node's unknowns each row is;
- * only like unknowns are grouped, and it is replaced by the groups' kinds. */
-yoke_status make_prolongation(const struct csr *a, const double *diagonal, double weight, double **kinds,
+ * Jacobi step of this weight. `inverse_roots` holds 1 / sqrt|diagonal|, or 0, with ghosts. Unless `kinds`
+ * points to NULL, it holds which of a node's unknowns each row is; only like unknowns are grouped, and it is
+ * replaced by the groups' kinds. */
+yoke_status make_prolongation(const struct csr *a, const double *inverse_roots, double weight, double **kinds,
                               struct csr *prolong);
 /* A generalised inverse of a small matrix whose rows are all on one rank. */
 yoke_status invert_densely(const struct csr *a, const double *scales, struct csr *inverse);

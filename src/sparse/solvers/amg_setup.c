@@ -20,26 +20,44 @@ static void destroy_vector(yoke_vector **vector)
     yoke_vector_destroy(*vector);
 }
 
+struct diagonal_work {
+    const struct csr *a;
+    struct level *level;
+    double *inverse_roots;
+    double *bounds; /* Gershgorin's, for each range */
+};
+
+/* Also gives the power method a rough start. */
+static yoke_status invert_diagonal(void *context, int64_t first, int64_t end)
+{
+    const struct diagonal_work *work = context;
+    const struct csr a = *work->a;
+    const uint64_t first_own = a.row_ranges[a.engine->comm->rank];
+    double bound = 1;
+    for (int64_t row = first; row < end; row++) {
+        double diagonal = 0, weight = 0;
+        for (int64_t k = a.starts[row]; k < a.starts[row + 1]; k++) {
+            diagonal += (a.columns[k] == row) * a.values[k];
+            weight += fabs(a.values[k]);
+        }
+        const double inverse = work->level->inverse_diagonal->host[row] = diagonal != 0 ? 1 / diagonal : 0;
+        bound = weight * fabs(inverse) > bound ? weight * fabs(inverse) : bound;
+        work->inverse_roots[row] = sqrt(fabs(inverse));
+        uint64_t bits = (first_own + row + 1) * 0x9e3779b97f4a7c15;
+        bits = (bits ^ bits >> 31) * 0xbf58476d1ce4e5b9;
+        work->level->guess->host[row] = (double)(int64_t)bits * 0x1p-63 * work->inverse_roots[row];
+    }
+    work->bounds[first / csr_range_rows(&a)] = bound;
+    return YOKE_OK;
+}
+
 /* Gershgorin's bound is safe but often far too high. The power method is close, but from below. */
-static yoke_status estimate_radius(struct level *level, const struct csr *a, const double *diagonal,
+static yoke_status estimate_radius(struct level *level, const struct csr *a, double bound,
                                    yoke_scalar *scalar)
 {
     __attribute__((cleanup(destroy_vector))) yoke_vector *other = NULL;
     YOKE_TRY(vector_create(level->space, &other));
     yoke_vector *const work[2] = {level->guess, other};
-    double bound = 1;
-    const uint64_t first = a->row_ranges[a->engine->comm->rank];
-    for (int64_t row = 0; row < a->rows; row++) {
-        double weight = 0;
-        for (int64_t k = a->starts[row]; k < a->starts[row + 1]; k++)
-            weight += fabs(a->values[k]);
-        bound =
-            diagonal[row] != 0 && weight > bound * fabs(diagonal[row]) ? weight / fabs(diagonal[row]) : bound;
-        uint64_t bits = (first + row + 1) * 0x9e3779b97f4a7c15;
-        bits = (bits ^ bits >> 31) * 0xbf58476d1ce4e5b9;
-        level->guess->host[row] =
-            (double)(int64_t)bits * 0x1p-63 * sqrt(fabs(level->inverse_diagonal->host[row]));
-    }
     YOKE_TRY(comm_reduce(a->engine->comm, &bound, 1, YOKE_MAX));
     for (int step = 0; step < POWER_STEPS; step++)
         YOKE_TRY(APPLY(power_step, .vectors = {work[!(step % 2)], work[step % 2], level->inverse_diagonal},
@@ -60,19 +78,34 @@ struct setup {
     double *scales; /* the size of what was added up to make each of its diagonal entries */
 };
 
-static yoke_status make_smoother(struct setup *state, struct level *level, struct csr *a, double **diagonal)
+static yoke_status make_smoother(struct setup *state, struct level *level, struct csr *a,
+                                 double **inverse_roots)
 {
-    YOKE_TRY(matrix_create(a, level->space, level->space, &state->solver->options.matrix, true, &level->a));
-    YOKE_TRY(csr_diagonal(a, diagonal));
-    YOKE_TRY(inverse_diagonal(level->space, *diagonal, &level->inverse_diagonal));
+    if (level == state->amg->levels && !state->solver->matrix->is_changed)
+        YOKE_TRY(matrix_copy_as_floats(state->solver->matrix, a, &level->a));
+    else
+        YOKE_TRY(
+            matrix_create(a, level->space, level->space, &state->solver->options.matrix, true, &level->a));
+    const int64_t ranges = divide_up(a->rows, csr_range_rows(a));
+    SCOPED double *bounds = NULL;
+    YOKE_TRY(ALLOCATE(bounds, ranges));
+    YOKE_TRY(ALLOCATE(*inverse_roots, a->rows + a->ghost_count));
+    YOKE_TRY(vector_create(level->space, &level->inverse_diagonal));
     YOKE_TRY(vector_create(level->space, &level->guess));
-    return estimate_radius(level, a, *diagonal, state->scalar);
+    YOKE_TRY(csr_on_cores(a, "diagonal", invert_diagonal,
+                          &(struct diagonal_work){a, level, *inverse_roots, bounds}));
+    YOKE_TRY(csr_fetch_ghosts(a, *inverse_roots));
+    double bound = 1;
+    for (int64_t i = 0; i < ranges; i++)
+        bound = fmax(bound, bounds[i]);
+    return estimate_radius(level, a, bound, state->scalar);
 }
 
 /* A coarse diagonal entry of a singular matrix may be nothing but rounding, which only this can show. */
-static yoke_status find_scales(struct setup *state, const struct csr *restriction, const double *diagonal)
+static yoke_status find_scales(struct setup *state, const struct csr *restriction, const struct csr *a)
 {
-    SCOPED double *fine = NULL;
+    SCOPED double *diagonal = NULL, *fine = NULL;
+    YOKE_TRY(csr_diagonal(a, &diagonal));
     YOKE_TRY(ALLOCATE(fine, restriction->own_columns + restriction->ghost_count));
     memcpy(fine, diagonal, restriction->own_columns * sizeof *fine);
     YOKE_TRY(csr_fetch_ghosts(restriction, fine));
@@ -91,23 +124,23 @@ static yoke_status coarsen(struct setup *state, struct level *level, struct csr 
 {
     struct engine *engine = a->engine;
     const yoke_matrix_options *options = &state->solver->options.matrix;
-    SCOPED double *diagonal = NULL;
-    SCOPED_CSR prolong = {0}, restriction = {0}, product = {0};
-    YOKE_TRY(make_smoother(state, level, a, &diagonal));
+    SCOPED double *inverse_roots = NULL;
+    SCOPED_CSR prolong = {0}, restriction = {0}, coarse = {0};
+    YOKE_TRY(make_smoother(state, level, a, &inverse_roots));
     if (state->amg->head.levels == MAX_LEVELS)
         return YOKE_OK;
     const double weight = state->solver->traits.symmetric ? SMOOTHING_WEIGHT : NONSYMMETRIC_WEIGHT;
-    YOKE_TRY(make_prolongation(a, diagonal, weight / level->radius, &state->kinds, &prolong));
+    YOKE_TRY(make_prolongation(a, inverse_roots, weight / level->radius, &state->kinds, &prolong));
     const int64_t coarse_rows = prolong.column_ranges[engine->comm->size];
     if (coarse_rows == 0)
         return YOKE_OK;
     YOKE_TRY(csr_transpose(&prolong, &restriction));
-    YOKE_TRY(csr_multiply(a, &prolong, false, &product));
-    csr_free(&state->coarse);
-    YOKE_TRY(csr_multiply(&restriction, &product, false, &state->coarse));
-    csr_free(&product);
+    YOKE_TRY(csr_multiply(&restriction, a, &prolong, &coarse));
     if (coarse_rows <= MAX_DENSE_ROWS)
-        YOKE_TRY(find_scales(state, &restriction, diagonal));
+        YOKE_TRY(find_scales(state, &restriction, a));
+    csr_free(&state->coarse);
+    state->coarse = coarse;
+    coarse = (struct csr){0};
 
     struct level *next = &state->amg->levels[state->amg->head.levels++];
     const int64_t rows = state->coarse.rows;
@@ -116,6 +149,7 @@ static yoke_status coarsen(struct setup *state, struct level *level, struct csr 
     YOKE_TRY(vector_create(next->space, &next->b));
     YOKE_TRY(vector_create(next->space, &next->x));
     YOKE_TRY(matrix_create(&prolong, level->space, next->space, options, true, &level->prolongation));
+    csr_free(&prolong);
     return matrix_create(&restriction, next->space, level->space, options, true, &level->restriction);
 }
 

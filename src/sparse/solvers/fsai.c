@@ -65,7 +65,7 @@ static void gather_system(const struct source *source, const int32_t *pattern, i
         for (int64_t k = a->starts[pattern[i]], end = a->starts[pattern[i] + 1];
              k < end && a->columns[k] <= pattern[i]; k++)
             system[(int)builder->sums[builder_slot(builder, a->columns[k])]][i] = source->sign * a->values[k];
-    builder_collect(builder);
+    builder_collect(builder, 1);
 }
 
 /* Cholesky's U, in place, with its diagonal inverted. False if the system is not definite. */
@@ -115,6 +115,11 @@ static yoke_status build_row(const void *context, int64_t row, struct builder *b
     return YOKE_OK;
 }
 
+static yoke_status build_part(const void *context, struct part *part)
+{
+    return build_rows(context, part, build_row);
+}
+
 static yoke_status apply_fsai(struct preconditioner *self, yoke_vector *r, yoke_vector *z, yoke_scalar *rz)
 {
     const struct fsai *fsai = (struct fsai *)self;
@@ -144,7 +149,7 @@ yoke_status make_fsai(const yoke_solver *solver, struct preconditioner **made)
     SCOPED_CSR g = {0}, transpose = {0};
     YOKE_TRY(csr_diagonal(a, &diagonal));
     YOKE_TRY(csr_init(&g, a->engine, a->row_ranges, a->column_ranges));
-    YOKE_TRY(csr_build(&g, "fsai", build_row, &(struct source){a, diagonal, fsai->sign}));
+    YOKE_TRY(csr_build(&g, "fsai", csr_entries(a), build_part, &(struct source){a, diagonal, fsai->sign}));
     YOKE_TRY(csr_transpose(&g, &transpose));
     YOKE_TRY(matrix_create(&g, space, space, &solver->options.matrix, true, &fsai->g));
     YOKE_TRY(matrix_create(&transpose, space, space, &solver->options.matrix, true, &fsai->transpose));

@@ -13,14 +13,6 @@ yoke_status preconditioner_allocate(size_t bytes, struct preconditioner head, st
     return YOKE_OK;
 }
 
-yoke_status inverse_diagonal(yoke_space *space, const double *diagonal, yoke_vector **inverse)
-{
-    YOKE_TRY(vector_create(space, inverse));
-    for (int64_t i = 0; i < space->count; i++)
-        (*inverse)->host[i] = diagonal[i] != 0 ? 1 / diagonal[i] : 0;
-    return YOKE_OK;
-}
-
 static yoke_status apply_diagonal(struct preconditioner *self, yoke_vector *r, yoke_vector *z,
                                   yoke_scalar *rz)
 {
@@ -39,7 +31,10 @@ yoke_status make_jacobi(const yoke_solver *solver, struct preconditioner **made)
     YOKE_TRY(preconditioner_allocate(sizeof **made,
                                      (struct preconditioner){apply_diagonal, .destroy = destroy}, made));
     YOKE_TRY(csr_diagonal(&solver->host, &diagonal));
-    return inverse_diagonal(solver->space, diagonal, &(*made)->diagonal);
+    YOKE_TRY(vector_create(solver->space, &(*made)->diagonal));
+    for (int64_t i = 0; i < solver->space->count; i++)
+        (*made)->diagonal->host[i] = diagonal[i] != 0 ? 1 / diagonal[i] : 0;
+    return YOKE_OK;
 }
 
 /* It has the matrix's sign, as every other preconditioner does. */

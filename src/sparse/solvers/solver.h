@@ -32,8 +32,6 @@ preconditioner_maker make_identity, make_jacobi, make_fsai, make_ilu, make_amg;
 
 /* Allocates a zeroed preconditioner of `bytes`, which starts with a struct preconditioner. */
 yoke_status preconditioner_allocate(size_t bytes, struct preconditioner head, struct preconditioner **made);
-/* A new vector of 1 / diagonal. */
-yoke_status inverse_diagonal(yoke_space *space, const double *diagonal, yoke_vector **inverse);
 
 struct yoke_solver {
     yoke_runtime *runtime;

@@ -1,7 +1,6 @@
 /* Finds the facts about a matrix that decide how to solve with it. */
 #include "solver.h"
 
-#define PART_ROWS 8192
 #define SYMMETRY_TOLERANCE 1e-11
 #define ROW_SUM_TOLERANCE 1e-13
 
@@ -13,18 +12,12 @@ struct survey {
     double (*tallies)[TALLIES];
 };
 
-static struct range part_rows(const struct csr *csr, int64_t part)
-{
-    return (struct range){part * PART_ROWS, smaller(PART_ROWS, csr->rows - part * PART_ROWS)};
-}
-
-static yoke_status survey_rows(void *context, int64_t part)
+static yoke_status survey_rows(void *context, int64_t first, int64_t end)
 {
     const struct survey *survey = context;
     const struct csr *csr = survey->csr;
-    const struct range rows = part_rows(csr, part);
     double tally[TALLIES] = {0};
-    for (int64_t row = rows.first; row < rows.first + rows.count; row++) {
+    for (int64_t row = first; row < end; row++) {
         double diagonal = 0, sum = 0, weight = 0, largest = 0;
         for (int64_t k = csr->starts[row]; k < csr->starts[row + 1]; k++) {
             const double value = csr->values[k];
@@ -42,7 +35,7 @@ static yoke_status survey_rows(void *context, int64_t part)
             tally[WEIGHT] += (weight - fabs(diagonal)) / largest;
         }
     }
-    memcpy(survey->tallies[part], tally, sizeof tally);
+    memcpy(survey->tallies[first / csr_range_rows(csr)], tally, sizeof tally);
     return YOKE_OK;
 }
 
@@ -55,13 +48,12 @@ static double pair_weight(uint64_t i, uint64_t j)
 }
 
 /* Sums w_ij (a_ij - a_ji) with random weights, which needs no transpose and is zero only by symmetry. */
-static yoke_status weigh_asymmetry(void *context, int64_t part)
+static yoke_status weigh_asymmetry(void *context, int64_t first, int64_t end)
 {
     const struct survey *survey = context;
     const struct csr *csr = survey->csr;
-    const struct range rows = part_rows(csr, part);
     double total = 0;
-    for (int64_t row = rows.first; row < rows.first + rows.count; row++) {
+    for (int64_t row = first; row < end; row++) {
         const int64_t i = csr_global_column(csr, row);
         double sum = 0;
         for (int64_t k = csr->starts[row]; k < csr->starts[row + 1]; k++) {
@@ -70,21 +62,21 @@ static yoke_status weigh_asymmetry(void *context, int64_t part)
         }
         total += sum * survey->scales[row];
     }
-    survey->tallies[part][ASYMMETRY] = total;
+    survey->tallies[first / csr_range_rows(csr)][ASYMMETRY] = total;
     return YOKE_OK;
 }
 
 yoke_status find_traits(const struct csr *csr, struct traits *traits)
 {
     struct engine *engine = csr->engine;
-    const int64_t parts = divide_up(csr->rows, PART_ROWS);
+    const int64_t parts = divide_up(csr->rows, csr_range_rows(csr));
     SCOPED double *scales = NULL, (*tallies)[TALLIES] = NULL;
     YOKE_TRY(ALLOCATE(scales, csr->rows + csr->ghost_count));
     YOKE_TRY(ALLOCATE(tallies, parts));
     struct survey survey = {csr, scales, tallies};
-    YOKE_TRY(yoke_runtime_parallel(engine->runtime, "survey", parts, survey_rows, &survey));
+    YOKE_TRY(csr_on_cores(csr, "survey", survey_rows, &survey));
     YOKE_TRY(csr_fetch_ghosts(csr, scales));
-    YOKE_TRY(yoke_runtime_parallel(engine->runtime, "survey", parts, weigh_asymmetry, &survey));
+    YOKE_TRY(csr_on_cores(csr, "survey", weigh_asymmetry, &survey));
 
     double total[TALLIES] = {0};
     for (int64_t part = 0; part < parts; part++)
