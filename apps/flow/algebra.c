@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #define HUGE_BYTES (4 << 20)
-#define LOOP_PART 65536
+#define LOOP_RANGE 16384
 
 YOKE_KERNEL(product, "w", 0, YOKE_SUM, v[0] = c[0] * ax;);
 YOKE_KERNEL(product_onto, "u", 0, YOKE_SUM, v[0] += c[0] * ax;);
@@ -65,26 +65,11 @@ void prefer_huge_pages(void *memory, size_t bytes)
 #endif
 }
 
-struct loop {
-    int64_t count;
-    loop_body *body;
-    void *context;
-};
-
-static yoke_status run_part(void *context, int64_t part)
+yoke_status on_all_cores(struct algebra *algebra, int64_t count, yoke_range_function *run, void *context)
 {
-    const struct loop *loop = context;
-    for (int64_t i = part * LOOP_PART; i < loop->count && i < (part + 1) * LOOP_PART; i++)
-        loop->body(loop->context, i);
-    return YOKE_OK;
-}
-
-yoke_status on_all_cores(struct algebra *algebra, int64_t count, loop_body *body, void *context)
-{
-    return yoke_runtime_agree(algebra->runtime,
-                              yoke_runtime_parallel(algebra->runtime, "set_up",
-                                                    (count + LOOP_PART - 1) / LOOP_PART, run_part,
-                                                    &(struct loop){count, body, context}));
+    return yoke_runtime_agree(
+        algebra->runtime,
+        yoke_runtime_parallel_ranges(algebra->runtime, "set_up", count, LOOP_RANGE, run, context));
 }
 
 yoke_status new_array(struct algebra *algebra, int64_t count, size_t size, void *pointer)
@@ -137,6 +122,18 @@ yoke_status new_solver(struct algebra *algebra, const yoke_csr *csr, const yoke_
 {
     YOKE_TRY(yoke_solver_create(algebra->runtime, csr, options, solver));
     return keep(algebra, (struct holding){.solver = *solver});
+}
+
+void algebra_release(struct algebra *algebra, void *pointer)
+{
+    void **held = pointer;
+    for (struct holding *holding = algebra->holdings; holding; holding = holding->next)
+        if (holding->memory == *held) {
+            release(*holding);
+            *holding = (struct holding){.next = holding->next};
+            break;
+        }
+    *held = NULL;
 }
 
 void algebra_free(struct algebra *algebra)

@@ -34,8 +34,7 @@ struct algebra {
 };
 
 /* All ranks call it, each with a count of its own. */
-typedef void loop_body(void *context, int64_t index);
-yoke_status on_all_cores(struct algebra *algebra, int64_t count, loop_body *body, void *context);
+yoke_status on_all_cores(struct algebra *algebra, int64_t count, yoke_range_function *run, void *context);
 
 /* All ranks call these, and fail together. What they make lasts until algebra_free. */
 yoke_status new_array(struct algebra *algebra, int64_t count, size_t size, void *pointer);
@@ -51,6 +50,9 @@ yoke_status new_solver(struct algebra *algebra, const yoke_csr *csr, const yoke_
                        yoke_solver **solver);
 /* Takes over a block from malloc, or frees it on failure. */
 yoke_status keep_memory(struct algebra *algebra, void *memory);
+/* Frees an array early, and clears the pointer to it, which must be set. */
+void algebra_release(struct algebra *algebra, void *pointer);
+#define RELEASE(algebra, pointer) algebra_release(algebra, (void *)&(pointer))
 void algebra_free(struct algebra *algebra);
 
 yoke_status run_kernel(struct algebra *algebra, const yoke_kernel *kernel, const yoke_operands *operands);

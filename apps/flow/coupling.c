@@ -276,7 +276,10 @@ yoke_status coupling_create(struct domain *domain, const struct fit *velocity, d
         matrix_make(algebra, domain->faces, domain->cells, correction_row, coupling, &coupling->correction));
     YOKE_TRY(
         affine_make(algebra, domain->faces, domain->cells, roughness_row, coupling, &coupling->roughness));
+    RELEASE(algebra, coupling->stiffness);
     for (int axis = 0; axis < domain->dimensions; axis++)
         YOKE_TRY(make_components(coupling, axis));
+    if (!domain->settings->fluid.force[0].given)
+        RELEASE(algebra, coupling->shares);
     return YOKE_OK;
 }

@@ -19,9 +19,9 @@ struct coupling {
     bool is_closed; /* no outflow */
 
     int64_t *share_starts; /* by cell */
-    struct share *shares;
-    double *
-        stiffness; /* of each face in the pressure equation: its conductance, raised where cells are skewed */
+    struct share *shares;  /* kept only for a force */
+    /* During the set-up: each face's conductance in the pressure equation, raised where cells are skewed. */
+    double *stiffness;
 
     struct affine interpolation[3]; /* a component of the velocity -> its part of the faces' fluxes */
     struct affine gradient[3];

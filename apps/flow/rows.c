@@ -3,8 +3,6 @@
 
 /* Mesh files round their points at about 1e-12, which must not fill an orthogonal mesh's matrices. */
 #define NEGLIGIBLE 1e-9
-/* How far back a row is searched for its column. Yoke adds up the repeats of longer rows. */
-#define MERGED_ENTRIES 64
 /* The cores make a wave of parts, whose buffers stay in cache and serve the next wave too. */
 #define PART_ROWS 1024
 #define WAVE_PARTS 64
@@ -19,30 +17,13 @@ static bool resize(struct rows *rows, void *pointer, int64_t count, size_t size)
     return !rows->failed;
 }
 
-static bool reserve_entries(struct rows *rows, int64_t count)
+bool rows_reserve(struct rows *rows, int64_t room)
 {
-    if (count <= rows->entry_room)
-        return true;
-    const int64_t room = count * 3 / 2 + rows->row_room;
     if (!resize(rows, (void *)&rows->columns, room, sizeof *rows->columns) ||
         !resize(rows, (void *)&rows->values, room, sizeof *rows->values))
         return false;
     rows->entry_room = room;
     return true;
-}
-
-void rows_add(struct rows *rows, int64_t column, double weight)
-{
-    const int32_t first = rows->starts[rows->count];
-    for (int32_t k = rows->entries - 1; k >= first && k >= rows->entries - MERGED_ENTRIES; k--)
-        if (rows->columns[k] == column) {
-            rows->values[k] += weight;
-            return;
-        }
-    if (!reserve_entries(rows, rows->entries + 1L))
-        return;
-    rows->columns[rows->entries] = (int32_t)column;
-    rows->values[rows->entries++] = weight;
 }
 
 void rows_add_known(struct rows *rows, int64_t face, double weight)
@@ -80,6 +61,7 @@ struct wave {
     const void *context;
     struct rows *whole;
     struct rows parts[WAVE_PARTS];
+    int32_t first_entries[WAVE_PARTS];
 };
 
 static yoke_status make_part(void *context, int64_t index)
@@ -96,21 +78,56 @@ static yoke_status make_part(void *context, int64_t index)
     return YOKE_OK;
 }
 
-static void append_part(struct rows *rows, const struct rows *part)
+static yoke_status place_part(void *context, int64_t index)
 {
-    rows->failed |= part->failed;
-    if (rows->failed || !reserve_entries(rows, 1L + rows->entries + part->entries))
-        return;
+    const struct wave *wave = context;
+    const struct rows *part = &wave->parts[index], *rows = wave->whole;
+    const int32_t first = wave->first_entries[index];
     if (part->entries > 0) {
-        memcpy(rows->columns + rows->entries, part->columns, part->entries * sizeof *part->columns);
-        memcpy(rows->values + rows->entries, part->values, part->entries * sizeof *part->values);
+        memcpy(rows->columns + first, part->columns, part->entries * sizeof *part->columns);
+        memcpy(rows->values + first, part->values, part->entries * sizeof *part->values);
     }
-    for (int32_t row = 0, k = 0; row < part->count; row++) {
-        for (; k < part->known_count && part->known[k].row == row; k++)
+    int32_t *starts = rows->starts + rows->count + index * PART_ROWS;
+    for (int32_t row = 1, count = part->count; row <= count; row++)
+        starts[row] = first + part->starts[row];
+    return YOKE_OK;
+}
+
+/* Takes the parts' known terms, and makes room for their entries, and for as many in each later row. */
+static int64_t count_wave(struct wave *wave, int parts)
+{
+    struct rows *rows = wave->whole;
+    const int32_t first_row = rows->count;
+    int64_t entries = rows->entries;
+    for (int i = 0; i < parts; entries += wave->parts[i++].entries) {
+        const struct rows *part = &wave->parts[i];
+        wave->first_entries[i] = (int32_t)entries;
+        rows->failed |= part->failed;
+        for (int32_t k = 0; k < part->known_count; k++) {
+            rows->count = first_row + i * PART_ROWS + part->known[k].row;
             rows_add_known(rows, part->known[k].face, part->known[k].weight);
-        rows->starts[++rows->count] = rows->entries + part->starts[row + 1];
+        }
     }
-    rows->entries += part->entries;
+    rows->count = first_row;
+    const double expected = 1.25 * (double)entries * (double)rows->row_room / (first_row + parts * PART_ROWS);
+    if (entries >= rows->entry_room)
+        rows_reserve(rows, 1 + (int64_t)fmax((double)entries, fmin(expected, INT32_MAX - 2)));
+    return entries;
+}
+
+static void make_wave(yoke_runtime *runtime, struct wave *wave)
+{
+    struct rows *rows = wave->whole;
+    const int64_t left = rows->row_room - rows->count,
+                  count = left < WAVE_PARTS * PART_ROWS ? left : WAVE_PARTS * PART_ROWS;
+    const int parts = (int)((count + PART_ROWS - 1) / PART_ROWS);
+    rows->failed = yoke_runtime_parallel(runtime, "make_rows", parts, make_part, wave) != YOKE_OK;
+    const int64_t entries = count_wave(wave, parts);
+    if (rows->failed)
+        return;
+    rows->failed = yoke_runtime_parallel(runtime, "make_rows", parts, place_part, wave) != YOKE_OK;
+    rows->entries = (int32_t)entries;
+    rows->count += (int32_t)count;
 }
 
 yoke_status rows_make(struct algebra *algebra, int64_t count, row_maker *maker, const void *context,
@@ -118,14 +135,8 @@ yoke_status rows_make(struct algebra *algebra, int64_t count, row_maker *maker, 
 {
     rows_open(rows, count);
     struct wave wave = {maker, context, .whole = rows};
-    while (!rows->failed && rows->count < count) {
-        const int64_t left = (count - rows->count + PART_ROWS - 1) / PART_ROWS;
-        const int parts = left < WAVE_PARTS ? (int)left : WAVE_PARTS;
-        rows->failed =
-            yoke_runtime_parallel(algebra->runtime, "make_rows", parts, make_part, &wave) != YOKE_OK;
-        for (int i = 0; i < parts; i++)
-            append_part(rows, &wave.parts[i]);
-    }
+    while (!rows->failed && rows->count < count)
+        make_wave(algebra->runtime, &wave);
     for (int i = 0; i < WAVE_PARTS; i++)
         rows_free(&wave.parts[i]);
     return yoke_runtime_agree(

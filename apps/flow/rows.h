@@ -20,7 +20,25 @@ struct rows {
 };
 #define SCOPED_ROWS __attribute__((cleanup(rows_free))) struct rows
 
-void rows_add(struct rows *rows, int64_t column, double weight);
+/* How far back a row is searched for its column. Yoke adds up the repeats of longer rows. */
+#define MERGED_ENTRIES 64
+
+bool rows_reserve(struct rows *rows, int64_t room);
+
+static inline void rows_add(struct rows *rows, int64_t column, double weight)
+{
+    const int32_t first = rows->starts[rows->count];
+    for (int32_t k = rows->entries - 1; k >= first && k >= rows->entries - MERGED_ENTRIES; k--)
+        if (rows->columns[k] == column) {
+            rows->values[k] += weight;
+            return;
+        }
+    if (rows->entries == rows->entry_room && !rows_reserve(rows, 2 * rows->entry_room + rows->row_room))
+        return;
+    rows->columns[rows->entries] = (int32_t)column;
+    rows->values[rows->entries++] = weight;
+}
+
 /* A term in the value that a boundary face is given. */
 void rows_add_known(struct rows *rows, int64_t face, double weight);
 

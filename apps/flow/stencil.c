@@ -4,11 +4,11 @@
 #define MIN_COSINE 0.05 /* between a face's normal and its span */
 #define MIN_SHARE 0.1   /* of either cell in a face's value */
 #define STRAIGHT 1e-9   /* a relative offset below this is the rounding of the mesh's points */
+#define ROUNDING 1e-13  /* a cosine below this is a right angle */
 #define RIDGE 1e-12     /* gives a direction that no face sees a gradient of zero */
 
-static void measure_face(void *context, int64_t face)
+static void measure_face(struct domain *domain, int64_t face)
 {
-    struct domain *domain = context;
     struct face_shape *shape = &domain->shapes[face];
     const double *area = domain->mesh->face_area[face];
     yoke_mesh_face_span(domain->mesh, face, shape->span);
@@ -19,13 +19,20 @@ static void measure_face(void *context, int64_t face)
         domain->is_orthogonal = false;
 }
 
+static yoke_status measure_faces(void *domain, int64_t first, int64_t end)
+{
+    for (int64_t face = first; face < end; face++)
+        measure_face(domain, face);
+    return YOKE_OK;
+}
+
 yoke_status domain_create(struct domain *domain)
 {
     const yoke_mesh *mesh = domain->mesh;
     YOKE_TRY(NEW_ARRAY(domain->algebra, domain->shapes, mesh->faces));
     YOKE_TRY(new_array(domain->algebra, mesh->faces, sizeof(void *), (void *)&domain->conditions));
     domain->is_orthogonal = true;
-    YOKE_TRY(on_all_cores(domain->algebra, mesh->faces, measure_face, domain));
+    YOKE_TRY(on_all_cores(domain->algebra, mesh->faces, measure_faces, domain));
     for (int group = 0; group < mesh->group_count; group++)
         for (int64_t i = 0; i < mesh->groups[group].faces; i++) {
             domain->conditions[mesh->groups[group].first_face + i] = &domain->settings->boundaries[group];
@@ -39,22 +46,8 @@ yoke_status domain_create(struct domain *domain)
     return YOKE_OK;
 }
 
-/* Also true of an inner face. */
-bool is_fixed(const struct fit *fit, int64_t face)
-{
-    const struct boundary *condition = fit->domain->conditions[face];
-    if (!condition)
-        return true;
-    if (fit->quantity == NOTHING_KNOWN)
-        return false;
-    if (fit->quantity == PRESSURE)
-        return condition->type == BOUNDARY_OUTFLOW;
-    return condition->type == BOUNDARY_INFLOW ||
-           (condition->type == BOUNDARY_WALL && (fit->quantity == VELOCITY || condition->temperature.given));
-}
-
 /* The step over which add_difference is taken, and its weight in the fit. */
-static double reach(const struct fit *fit, int64_t face, double step[3])
+static inline double reach(const struct fit *fit, int64_t face, double step[3])
 {
     const struct face_shape *shape = &fit->domain->shapes[face];
     const bool fixed = is_fixed(fit, face);
@@ -65,9 +58,8 @@ static double reach(const struct fit *fit, int64_t face, double step[3])
 }
 
 /* L D L' of the sum of weight step step': the three of L, then the reciprocals of D. */
-static void factorise(void *context, int64_t cell)
+static void factorise(const struct fit *fit, int64_t cell)
 {
-    const struct fit *fit = context;
     double m[3][3] = {{0}}, step[3], *factors = fit->factors[cell];
     FOR_FACES(fit->domain->mesh, cell, face)
     {
@@ -86,6 +78,13 @@ static void factorise(void *context, int64_t cell)
     factors[5] = 1 / (m[2][2] + ridge - factors[1] * m[2][0] - factors[2] * rest);
 }
 
+static yoke_status factorise_cells(void *fit, int64_t first, int64_t end)
+{
+    for (int64_t cell = first; cell < end; cell++)
+        factorise(fit, cell);
+    return YOKE_OK;
+}
+
 void fit_solve(const struct fit *fit, int64_t cell, const double b[3], double y[3])
 {
     const double *f = fit->factors[cell];
@@ -100,7 +99,7 @@ yoke_status fit_create(const struct domain *domain, enum quantity quantity, doub
 {
     *fit = (struct fit){domain, quantity, .free_weight = free_weight};
     YOKE_TRY(NEW_ARRAY(domain->algebra, fit->factors, domain->mesh->cells));
-    return on_all_cores(domain->algebra, domain->mesh->cells, factorise, fit);
+    return on_all_cores(domain->algebra, domain->mesh->cells, factorise_cells, fit);
 }
 
 void add_difference(const struct fit *fit, int64_t face, double weight, struct rows *rows)
@@ -125,9 +124,9 @@ void add_gradient(const struct fit *fit, int64_t cell, const double direction[3]
     fit_solve(fit, cell, direction, y);
     FOR_FACES(fit->domain->mesh, cell, face)
     {
-        const double face_weight = reach(fit, face, step), share = face_weight * dot(step, y);
-        if (share != 0)
-            add_difference(fit, face, weight * share, rows);
+        const double face_weight = reach(fit, face, step), along = dot(step, y);
+        if (face_weight != 0 && along * along > ROUNDING * ROUNDING * dot(step, step) * dot(y, y))
+            add_difference(fit, face, weight * face_weight * along, rows);
     }
 }
 

@@ -58,7 +58,7 @@ static inline int64_t across(const yoke_mesh *mesh, int64_t face, int64_t cell)
 
 static inline bool is_type(const struct domain *domain, int64_t face, enum boundary_type type)
 {
-    return domain->conditions[face] && domain->conditions[face]->type == (int)type;
+    return face >= domain->mesh->inner_faces && domain->conditions[face]->type == (int)type;
 }
 
 static inline bool domain_has(const struct domain *domain, enum boundary_type type)
@@ -92,7 +92,20 @@ yoke_status fit_create(const struct domain *domain, enum quantity quantity, doub
 yoke_status fit_limit_diffusion(struct fit *fit);
 /* Solves the normal equations of a cell. */
 void fit_solve(const struct fit *fit, int64_t cell, const double b[3], double y[3]);
-bool is_fixed(const struct fit *fit, int64_t face);
+
+/* Also true of an inner face. */
+static inline bool is_fixed(const struct fit *fit, int64_t face)
+{
+    if (face < fit->domain->mesh->inner_faces)
+        return true;
+    const struct boundary *condition = fit->domain->conditions[face];
+    if (fit->quantity == NOTHING_KNOWN)
+        return false;
+    if (fit->quantity == PRESSURE)
+        return condition->type == BOUNDARY_OUTFLOW;
+    return condition->type == BOUNDARY_INFLOW ||
+           (condition->type == BOUNDARY_WALL && (fit->quantity == VELOCITY || condition->temperature.given));
+}
 
 /* Each adds `weight` times the term to the current row. */
 

@@ -186,8 +186,6 @@ static yoke_status make_matrix(struct transport *transport, struct assembly *ass
                               &transport->matrix));
     YOKE_TRY(yoke_matrix_values(transport->matrix, &csr, &transport->values));
     yoke_space *entries = yoke_vector_space(transport->values);
-    YOKE_TRY(new_vectors(algebra, entries, 1, &transport->fixed_values));
-    YOKE_TRY(yoke_vector_copy(transport->values, transport->fixed_values));
 
     YOKE_TRY(NEW_ARRAY(algebra, assembly->entry_cells, pattern->entries));
     for (int32_t cell = 0; cell < pattern->count; cell++)
@@ -195,7 +193,10 @@ static yoke_status make_matrix(struct transport *transport, struct assembly *ass
             assembly->entry_cells[k] = cell;
     if (transport->eddy_factor > 0)
         YOKE_TRY(matrix_make(algebra, entries, domain->cells, mixing_row, assembly, &transport->mixing));
-    return matrix_make(algebra, entries, domain->faces, convection_row, assembly, &transport->convection);
+    YOKE_TRY(matrix_make(algebra, entries, domain->faces, convection_row, assembly, &transport->convection));
+    RELEASE(algebra, assembly->entry_cells);
+    YOKE_TRY(new_vectors(algebra, entries, 1, &transport->fixed_values));
+    return yoke_vector_copy(transport->values, transport->fixed_values);
 }
 
 yoke_status transport_create(struct transport *transport)
@@ -209,6 +210,7 @@ yoke_status transport_create(struct transport *transport)
         struct fit inner;
         YOKE_TRY(fit_create(domain, NOTHING_KNOWN, BOUNDARY_WEIGHT, &inner));
         YOKE_TRY(rows_make(algebra, domain->mesh->faces, skew_row, &inner, &skew));
+        RELEASE(algebra, inner.factors);
         YOKE_TRY(NEW_ARRAY(algebra, transport->corrections, skew.count));
         for (int32_t face = 0; face < skew.count; face++)
             for (int32_t k = skew.starts[face]; k < skew.starts[face + 1]; k++)

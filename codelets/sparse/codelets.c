@@ -2,29 +2,49 @@
 #include "device.h"
 
 #define AHEAD_ENTRIES 512
+#define LINE_DOUBLES 8
+#define MIN_UNCACHED_ROWS 100000
+
+static void start_strips(const struct row_job *job, const double *products, yoke_strip *strip)
+{
+    static const double zeros[STRIP_ROWS];
+    *strip = (yoke_strip){.products = job->product.structure ? products : zeros};
+    memcpy(strip->constants, job->constants, sizeof strip->constants);
+    for (int j = 0; j < YOKE_MAX_SCALARS; j++)
+        if (job->scalars[j])
+            memcpy(strip->scalars[j], job->scalars[j], sizeof strip->scalars[j]);
+    if (job->product.structure)
+        job->product.runs[YOKE_CPU]++;
+}
+
+static void run_strip(const struct row_job *job, int64_t first, double *products, yoke_strip *strip)
+{
+    strip->rows = smaller(STRIP_ROWS, job->rows - first);
+    for (int j = 0; j < YOKE_MAX_VECTORS && job->vectors[j]; j++) {
+        strip->vectors[j] = job->vectors[j] + first;
+        /* The next strip of a long vector then arrives during the product. */
+        for (int i = 0; job->product.structure && job->rows >= MIN_UNCACHED_ROWS && i < STRIP_ROWS;
+             i += LINE_DOUBLES)
+            __builtin_prefetch(strip->vectors[j] + STRIP_ROWS + i, 0, 2);
+    }
+    if (job->product.structure)
+        multiply_strip(&job->product, first, strip->rows, products);
+    if (job->results)
+        strip->results = job->results + first / STRIP_ROWS * job->kernel->results;
+    job->kernel->run(strip);
+}
 
 static void run_rows(void *buffers[], void *argument)
 {
     (void)buffers;
-    const struct row_job *job = argument;
-    _Alignas(64) double products[STRIP_ROWS] = {0};
-    yoke_strip strip = {.products = products, .results = job->results};
-    memcpy(strip.constants, job->constants, sizeof strip.constants);
-    for (int j = 0; j < YOKE_MAX_SCALARS; j++)
-        if (job->scalars[j])
-            memcpy(strip.scalars[j], job->scalars[j], sizeof strip.scalars[j]);
-    for (int64_t first = 0; first < job->rows; first += STRIP_ROWS) {
-        strip.rows = smaller(STRIP_ROWS, job->rows - first);
-        if (job->product.structure)
-            multiply_strip(&job->product, first, strip.rows, products);
-        for (int j = 0; j < YOKE_MAX_VECTORS && job->vectors[j]; j++)
-            strip.vectors[j] = job->vectors[j] + first;
-        if (job->results)
-            strip.results = job->results + first / STRIP_ROWS * job->kernel->results;
-        job->kernel->run(&strip);
-    }
-    if (job->product.structure)
-        job->product.runs[YOKE_CPU]++;
+    const struct row_job *jobs = argument;
+    _Alignas(64) double products[STRIP_ROWS];
+    yoke_strip strips[MAX_CHAINED_JOBS];
+    for (int i = 0; i <= jobs->followers; i++)
+        start_strips(&jobs[i], products, &strips[i]);
+    for (int64_t first = 0; first < jobs->rows; first += STRIP_ROWS)
+        for (int i = 0; i <= jobs->followers; i++)
+            run_strip(&jobs[i], first, products, &strips[i]);
 }
 
 static void find_totals(void *buffers[], void *argument)

@@ -13,6 +13,7 @@
 #include <yoke/runtime.h>
 
 #define MAX_BLOCKS 520
+#define MAX_CHAINED_JOBS 8
 #define NO_BUFFER (-1)
 
 /* Clones for wider vectors, chosen when the library loads. */
@@ -50,6 +51,7 @@ struct row_job {
     struct sparse_context *context;
     const yoke_kernel *kernel;
     int64_t rows;
+    int followers; /* jobs that lie behind this one, and take each strip after it; only on a core */
     double *vectors[YOKE_MAX_VECTORS];
     const double *scalars[YOKE_MAX_SCALARS];
     double constants[YOKE_MAX_CONSTANTS];

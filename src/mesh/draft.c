@@ -1,6 +1,8 @@
 /* Collects a mesh's elements, runs the stages that complete it, and frees it. */
 #include "src/mesh/draft.h"
 
+#include "codelets/host_memory.h"
+#include "codelets/ranges.h"
 #include "src/io/text.h"
 
 #include <string.h>
@@ -12,7 +14,9 @@ bool resize_array(void *array, int64_t count, size_t element_bytes)
 {
     void *elements;
     memcpy(&elements, array, sizeof elements);
-    if (!(elements = reallocarray(elements, count ? count : 1, element_bytes)))
+    size_t bytes;
+    if (__builtin_mul_overflow(count ? count : 1, element_bytes, &bytes) ||
+        (elements ? !(elements = realloc(elements, bytes)) : host_allocate(bytes, &elements) != YOKE_OK))
         return false;
     memcpy(array, &elements, sizeof elements);
     return true;
@@ -54,11 +58,6 @@ yoke_status draft_open(const char *source, struct draft *draft)
         !(draft->mesh->links = calloc(1, sizeof *draft->mesh->links)))
         return NO_MEMORY_FOR_MESH;
     return YOKE_OK;
-}
-
-static int64_t larger(int64_t a, int64_t b)
-{
-    return a > b ? a : b;
 }
 
 yoke_status draft_reserve(struct draft *draft, int64_t cells, int64_t corners)

@@ -1,5 +1,5 @@
 /* Turns an operation into a job for each block, with the messages before and the reduction after. */
-#include "matrix.h"
+#include "chain.h"
 
 static enum starpu_data_access_mode mode_of(char access)
 {
@@ -28,34 +28,47 @@ static void add_product(const yoke_operands *operands, int index, struct row_job
         job->buffers[HALO_BUFFER] = uses_add(uses, &matrix->halo.received, STARPU_R);
 }
 
-static yoke_status run_block(const yoke_kernel *kernel, const yoke_operands *operands, yoke_space *space,
-                             int block)
+static struct row_job make_job(const struct link *link, yoke_space *space, int block, struct uses *uses)
 {
-    struct uses uses;
-    uses.count = 0;
+    const yoke_kernel *kernel = link->kernel;
+    const yoke_operands *operands = &link->operands;
     struct row_job job = {.context = &space->engine->context,
                           .kernel = kernel,
                           .rows = space->block_starts[block + 1] - space->block_starts[block]};
     memcpy(job.constants, operands->constants, sizeof job.constants);
     memset(job.buffers, NO_BUFFER, sizeof job.buffers);
     if (operands->matrix)
-        add_product(operands, block, &job, &uses);
+        add_product(operands, block, &job, uses);
     for (int j = 0; kernel->access[j]; j++) {
         struct buffer *buffer = &operands->vectors[j]->blocks[block];
         job.vectors[j] = buffer->host;
-        job.buffers[FIRST_VECTOR + j] = uses_add(&uses, buffer, mode_of(kernel->access[j]));
+        job.buffers[FIRST_VECTOR + j] = uses_add(uses, buffer, mode_of(kernel->access[j]));
     }
     for (int j = 0; j < YOKE_MAX_SCALARS; j++)
         if (operands->scalars[j]) {
             job.scalars[j] = operands->scalars[j]->values;
-            job.buffers[FIRST_SCALAR + j] = uses_add(&uses, &operands->scalars[j]->buffer, STARPU_R);
+            job.buffers[FIRST_SCALAR + j] = uses_add(uses, &operands->scalars[j]->buffer, STARPU_R);
         }
     if (kernel->results > 0) {
         struct buffer *results = &space->strip_results[kernel->results - 1]->blocks[block];
         job.results = results->host;
-        job.buffers[RESULTS_BUFFER] = uses_add(&uses, results, STARPU_W);
+        job.buffers[RESULTS_BUFFER] = uses_add(uses, results, STARPU_W);
     }
-    return space_run(space, block, kernel->name, &rows_codelet, &job, sizeof job, &uses);
+    return job;
+}
+
+static yoke_status run_block(const struct link *links, int count, yoke_space *space, int block)
+{
+    struct uses uses;
+    uses.count = 0;
+    struct row_job jobs[MAX_CHAINED_JOBS];
+    const char *name = links->kernel->name;
+    for (int i = 0; i < count; i++) {
+        jobs[i] = make_job(&links[i], space, block, &uses);
+        jobs[i].followers = count - 1 - i;
+        name = links[i].kernel == links->kernel ? name : "sparse_batch";
+    }
+    return space_run(space, block, name, &rows_codelet, jobs, count * sizeof *jobs, &uses);
 }
 
 static yoke_status reserve_strip_results(yoke_space *space, int count)
@@ -86,14 +99,18 @@ static yoke_status reduce(const yoke_kernel *kernel, yoke_space *space, yoke_sca
     return space_run(space, NO_BLOCK, "total", &total_codelet, &job, sizeof job, &uses);
 }
 
-static yoke_status run_blocks(const yoke_kernel *kernel, const yoke_operands *operands, yoke_space *space)
+yoke_status run_links(const struct link *links, int count, yoke_space *space)
 {
-    if (kernel->results > 0)
-        YOKE_TRY(reserve_strip_results(space, kernel->results));
+    for (int i = 0; i < count; i++)
+        if (links[i].kernel->results > 0)
+            YOKE_TRY(reserve_strip_results(space, links[i].kernel->results));
     for (int block = 0; block < space->block_count; block++)
         if (space->block_starts[block + 1] > space->block_starts[block])
-            YOKE_TRY(run_block(kernel, operands, space, block));
-    return kernel->results > 0 && operands->result ? reduce(kernel, space, operands->result) : YOKE_OK;
+            YOKE_TRY(run_block(links, count, space, block));
+    const struct link *last = &links[count - 1];
+    return last->kernel->results > 0 && last->operands.result
+               ? reduce(last->kernel, space, last->operands.result)
+               : YOKE_OK;
 }
 
 static void spoil(struct engine *engine, yoke_scalar *result)
@@ -110,10 +127,13 @@ yoke_status apply(const yoke_kernel *kernel, const yoke_operands *operands)
     yoke_matrix *matrix = operands->matrix;
     yoke_space *space = matrix ? matrix->row_space : operands->vectors[0]->space;
     struct engine *engine = space->engine;
+    const struct link link = {kernel, *operands};
+    if (space_takes_chains(space))
+        return chain_add(space, &link);
     if (matrix)
         transfer_halo(engine, &matrix->halo, operands->x->host, operands->x->blocks,
                       space->is_small || matrix->options.no_overlap);
-    const yoke_status status = run_blocks(kernel, operands, space);
+    const yoke_status status = run_links(&link, 1, space);
     if (engine->comm->size == 1)
         return status;
     failure_record(&engine->context.failure, status);

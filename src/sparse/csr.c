@@ -146,7 +146,7 @@ yoke_status csr_tidy_ghosts(struct csr *csr)
 yoke_status csr_fetch_ghosts(const struct csr *csr, void *values)
 {
     SCOPED_GATHER gather = {0};
-    YOKE_TRY(gather_create(csr->engine->comm, csr->column_ranges, csr->ghosts, csr->ghost_count, &gather));
+    YOKE_TRY(gather_create(csr->engine, csr->column_ranges, csr->ghosts, csr->ghost_count, &gather));
     return gather_fetch(&gather, values, (int64_t *)values + csr->own_columns);
 }
 

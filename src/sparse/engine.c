@@ -7,7 +7,7 @@
 
 static bool progress(struct runtime_service *service)
 {
-    batch_flush((struct engine *)service);
+    engine_flush((struct engine *)service);
     return transfers_progress((struct engine *)service);
 }
 
@@ -26,6 +26,7 @@ static void destroy(struct runtime_service *service)
     }
     runtime_await(engine->runtime);
     free(engine->batch);
+    free(engine->chain);
     free(engine);
 }
 
@@ -96,7 +97,7 @@ starpu_data_handle_t buffer_handle(struct buffer *buffer)
 
 starpu_data_handle_t buffer_expose(struct engine *engine, struct buffer *buffer)
 {
-    batch_flush(engine);
+    engine_flush(engine);
     buffer->is_exposed = true;
     return buffer_handle(buffer);
 }
@@ -108,6 +109,7 @@ static void set_flag(void *flag)
 
 void buffer_acquire(struct engine *engine, struct buffer *buffer, enum starpu_data_access_mode mode)
 {
+    chain_flush(engine); /* its data may have no handles yet */
     if (!buffer->handle)
         return;
     batch_flush(engine);
@@ -125,6 +127,7 @@ void buffer_release(struct buffer *buffer)
 
 void buffer_retire(struct engine *engine, struct buffer *buffer)
 {
+    chain_flush(engine);
     if (!buffer->handle || yoke_runtime_begin(engine->runtime) != YOKE_OK)
         return;
     buffer_acquire(engine, buffer, STARPU_W);

@@ -30,6 +30,7 @@ struct engine {
     bool emulates;        /* an accelerator is really the CPU */
     int64_t device_bytes; /* of the smallest. StarPU waits for ever for room for a task that needs more */
     struct batch *batch;
+    struct chain *chain;
     struct transfer *transfers, **last_transfer;
     struct sparse_context context;
 };
@@ -43,10 +44,12 @@ struct buffer {
     bool is_exposed; /* the program has its handle, and may use it at any time */
 };
 
+#define MAX_USES (2 * MAX_BLOCKS + ROW_BUFFERS)
+
 struct uses {
     int count;
-    struct buffer *buffers[2 * MAX_BLOCKS + ROW_BUFFERS];
-    enum starpu_data_access_mode modes[2 * MAX_BLOCKS + ROW_BUFFERS];
+    struct buffer *buffers[MAX_USES];
+    enum starpu_data_access_mode modes[MAX_USES];
 };
 
 /* A public call that waits runs between these two. `leave` makes all ranks agree on the status. */
@@ -77,5 +80,13 @@ struct starpu_task *make_task(struct starpu_codelet *codelet, const void *job, s
 yoke_status batch_add(struct engine *engine, const char *name, const struct starpu_codelet *codelet,
                       const void *job, size_t job_bytes, const struct uses *uses);
 void batch_flush(struct engine *engine);
+/* The same for what the cores hold back (chain.h). */
+void chain_flush(struct engine *engine);
+
+static inline void engine_flush(struct engine *engine)
+{
+    chain_flush(engine);
+    batch_flush(engine);
+}
 
 #endif

@@ -1,6 +1,8 @@
 /* Fetches chosen elements of an array that is spread over the ranks, or sends them back. */
 #include "gather.h"
 
+#define RANGE_ITEMS 65536
+
 yoke_status ranges_from_counts(struct comm *comm, int64_t count, int64_t **ranges)
 {
     YOKE_TRY(ALLOCATE(*ranges, comm->size));
@@ -34,10 +36,11 @@ static inline struct run next_run(const struct comm *comm, const int64_t *ranges
     return run;
 }
 
-yoke_status gather_create(struct comm *comm, const int64_t *ranges, const int64_t *wanted, int64_t count,
+yoke_status gather_create(struct engine *engine, const int64_t *ranges, const int64_t *wanted, int64_t count,
                           struct gather *gather)
 {
-    *gather = (struct gather){.comm = comm};
+    struct comm *comm = engine->comm;
+    *gather = (struct gather){.engine = engine};
     SCOPED int32_t *requests = NULL;
     YOKE_TRY(ALLOCATE(requests, count));
     YOKE_TRY(ALLOCATE(gather->targets, count));
@@ -92,32 +95,49 @@ struct side {
     const int64_t *starts;
 };
 
-static yoke_status move(struct comm *comm, struct side out, const char *from, struct side in, char *to)
+/* Items of 8 bytes, from and to listed places; NULL lists them all in order. */
+struct copying {
+    const char *from;
+    const int32_t *sources;
+    char *to;
+    const int32_t *targets;
+};
+
+static yoke_status copy_items(void *context, int64_t first, int64_t end)
 {
+    const struct copying copying = *(const struct copying *)context;
+    for (int64_t i = first; i < end; i++)
+        memcpy(copying.to + 8 * (copying.targets ? copying.targets[i] : i),
+               copying.from + 8 * (copying.sources ? copying.sources[i] : i), 8);
+    return YOKE_OK;
+}
+
+static yoke_status copy_on_cores(struct engine *engine, int64_t count, struct copying copying)
+{
+    return yoke_runtime_parallel_ranges(engine->runtime, "reorder", count, RANGE_ITEMS, copy_items, &copying);
+}
+
+static yoke_status move(struct engine *engine, struct side out, const char *from, struct side in, char *to)
+{
+    struct comm *comm = engine->comm;
     const int64_t sent = out.starts[comm->size], received = in.starts[comm->size];
-    if (comm->size == 1) {
-        for (int64_t i = 0; i < sent; i++)
-            memcpy(to + 8L * in.places[i], from + 8L * out.places[i], 8);
-        return YOKE_OK;
-    }
+    if (comm->size == 1)
+        return copy_on_cores(engine, sent, (struct copying){from, out.places, to, in.places});
     SCOPED int64_t *items = NULL;
     YOKE_TRY(ALLOCATE(items, sent + received));
-    for (int64_t i = 0; i < sent; i++)
-        memcpy(&items[i], from + 8L * out.places[i], 8);
+    YOKE_TRY(copy_on_cores(engine, sent, (struct copying){from, out.places, (char *)items, NULL}));
     YOKE_TRY(comm_all_to_all(comm, 8, items, out.starts, items + sent, in.starts));
-    for (int64_t i = 0; i < received; i++)
-        memcpy(to + 8L * in.places[i], &items[sent + i], 8);
-    return YOKE_OK;
+    return copy_on_cores(engine, received, (struct copying){(char *)(items + sent), NULL, to, in.places});
 }
 
 yoke_status gather_fetch(const struct gather *gather, const void *owned, void *wanted)
 {
-    return move(gather->comm, (struct side){gather->sources, gather->send_starts}, owned,
+    return move(gather->engine, (struct side){gather->sources, gather->send_starts}, owned,
                 (struct side){gather->targets, gather->receive_starts}, wanted);
 }
 
 yoke_status gather_return(const struct gather *gather, const void *wanted, void *owned)
 {
-    return move(gather->comm, (struct side){gather->targets, gather->receive_starts}, wanted,
+    return move(gather->engine, (struct side){gather->targets, gather->receive_starts}, wanted,
                 (struct side){gather->sources, gather->send_starts}, owned);
 }

@@ -16,7 +16,7 @@ static inline struct range own_range(const struct comm *comm, const int64_t *ran
 #define SCOPED_GATHER __attribute__((cleanup(gather_free))) struct gather
 
 struct gather {
-    struct comm *comm;
+    struct engine *engine;
     int64_t *send_starts, *receive_starts; /* by rank */
     int64_t send_count, receive_count;
     int32_t *sources; /* of each item that is sent, in this rank's part of the array */
@@ -24,7 +24,7 @@ struct gather {
 };
 
 /* Wanted indices below 0 are left out. Free `gather` even after a failure. */
-yoke_status gather_create(struct comm *comm, const int64_t *ranges, const int64_t *wanted, int64_t count,
+yoke_status gather_create(struct engine *engine, const int64_t *ranges, const int64_t *wanted, int64_t count,
                           struct gather *gather);
 void gather_free(struct gather *gather);
 

@@ -8,8 +8,7 @@ static yoke_status plan_halo(yoke_matrix *matrix, const struct csr *csr)
 {
     struct halo *halo = &matrix->halo;
     const yoke_space *columns = matrix->column_space;
-    YOKE_TRY(
-        gather_create(csr->engine->comm, csr->column_ranges, csr->ghosts, csr->ghost_count, &halo->gather));
+    YOKE_TRY(gather_create(csr->engine, csr->column_ranges, csr->ghosts, csr->ghost_count, &halo->gather));
     halo->received.count = csr->ghost_count + 1;
     YOKE_TRY(ALLOCATE(halo->received.host, csr->ghost_count));
     YOKE_TRY(ALLOCATE(halo->sent, halo->gather.send_count));
@@ -134,10 +133,10 @@ static yoke_status number_square(const struct csr *given, const yoke_matrix_opti
     const struct range own = own_range(comm, csr->row_ranges);
     int64_t *origins;
     YOKE_TRY(find_origins(order, own, parts.origins, &origins));
-    YOKE_TRY(numbering_create(comm, given->row_ranges, origins, csr->rows, &space->numbering));
+    YOKE_TRY(numbering_create(given->engine, given->row_ranges, origins, csr->rows, &space->numbering));
     if (csr == &moved) {
         YOKE_TRY(find_origins(order, own, NULL, &origins));
-        YOKE_TRY(numbering_create(comm, moved.row_ranges, origins, csr->rows, &within_parts));
+        YOKE_TRY(numbering_create(given->engine, moved.row_ranges, origins, csr->rows, &within_parts));
         YOKE_TRY(csr_renumber(&moved, &within_parts, &within_parts, host));
     }
     return space_cut(space, shape);
@@ -146,7 +145,7 @@ static yoke_status number_square(const struct csr *given, const yoke_matrix_opti
 static yoke_status number_as_given(const int64_t *ranges, int64_t entries, yoke_space *space)
 {
     const int64_t count = own_range(space->engine->comm, ranges).count;
-    YOKE_TRY(numbering_create(space->engine->comm, ranges, NULL, count, &space->numbering));
+    YOKE_TRY(numbering_create(space->engine, ranges, NULL, count, &space->numbering));
     return space_cut(space, (struct space_shape){count, count, entries});
 }
 
@@ -284,7 +283,7 @@ static yoke_status find_entry_space(yoke_matrix *twin, const int64_t *ranges)
     YOKE_TRY(ALLOCATE(origins, space->count));
     for (int64_t i = 0; i < space->count; i++)
         origins[i] = (int64_t)twin->values->host[i] - 1;
-    return numbering_create(engine->comm, ranges, origins, space->count, &space->numbering);
+    return numbering_create(engine, ranges, origins, space->count, &space->numbering);
 }
 
 /* Lays out a twin whose values are the entries' own numbers, from 1, so that no two slices share them. */

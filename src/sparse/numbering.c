@@ -11,9 +11,10 @@
 /* Followers are ordered within groups of so many columns. */
 #define FOLLOWED_COLUMNS 2048
 
-yoke_status numbering_create(struct comm *comm, const int64_t *caller_ranges, int64_t *origins, int64_t count,
-                             struct numbering *numbering)
+yoke_status numbering_create(struct engine *engine, const int64_t *caller_ranges, int64_t *origins,
+                             int64_t count, struct numbering *numbering)
 {
+    struct comm *comm = engine->comm;
     *numbering = (struct numbering){.origins = origins};
     if (!origins) {
         YOKE_TRY(ALLOCATE(numbering->origins, count));
@@ -22,7 +23,7 @@ yoke_status numbering_create(struct comm *comm, const int64_t *caller_ranges, in
     }
     YOKE_TRY(ranges_copy(comm, caller_ranges, &numbering->caller_ranges));
     YOKE_TRY(ranges_from_counts(comm, count, &numbering->ranges));
-    return gather_create(comm, caller_ranges, numbering->origins, count, &numbering->gather);
+    return gather_create(engine, caller_ranges, numbering->origins, count, &numbering->gather);
 }
 
 void numbering_free(struct numbering *numbering)
@@ -69,8 +70,8 @@ static yoke_status place_staying_columns(void *context, int64_t first, int64_t e
 {
     const struct renumbering *work = context;
     const struct gather *gather = &work->columns->gather;
-    const int32_t *sources = gather->sources + gather->send_starts[gather->comm->rank],
-                  *targets = gather->targets + gather->receive_starts[gather->comm->rank];
+    const int32_t *sources = gather->sources + gather->send_starts[gather->engine->comm->rank],
+                  *targets = gather->targets + gather->receive_starts[gather->engine->comm->rank];
     for (int64_t i = first; i < end; i++)
         work->places[sources[i]] = targets[i];
     return YOKE_OK;
@@ -80,7 +81,7 @@ static yoke_status place_staying_columns(void *context, int64_t first, int64_t e
 static yoke_status place_other_columns(struct renumbering *work, const int64_t *new_columns)
 {
     const struct gather *gather = &work->rows->gather;
-    const struct range staying = own_range(gather->comm, gather->send_starts);
+    const struct range staying = own_range(gather->engine->comm, gather->send_starts);
     const int64_t columns = work->from->own_columns + work->from->ghost_count;
     SCOPED int64_t *wanted = NULL;
     SCOPED int32_t *found = NULL;
@@ -106,7 +107,7 @@ static yoke_status place_other_columns(struct renumbering *work, const int64_t *
 static yoke_status cross_ranks(struct renumbering *work)
 {
     const struct gather *gather = &work->rows->gather;
-    const struct range staying = own_range(gather->comm, gather->receive_starts);
+    const struct range staying = own_range(gather->engine->comm, gather->receive_starts);
     SCOPED int64_t *new_columns = NULL;
     YOKE_TRY(find_new_columns(work->from, work->columns, &new_columns));
     YOKE_TRY(ship_rows((struct dispatch){work->from, gather->sources, 0, gather->send_starts,
@@ -255,5 +256,5 @@ yoke_status follow_columns(const struct csr *csr, const struct numbering *column
     YOKE_TRY(ALLOCATE(origins, csr_entries(&followers)));
     for (int64_t first = 0; first < followers.rows; first += FOLLOWED_COLUMNS)
         list_followers(&followers, first, smaller(first + FOLLOWED_COLUMNS, followers.rows), origins);
-    return numbering_create(engine->comm, csr->row_ranges, origins, csr_entries(&followers), rows);
+    return numbering_create(engine, csr->row_ranges, origins, csr_entries(&followers), rows);
 }

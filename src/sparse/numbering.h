@@ -13,8 +13,8 @@ struct numbering {
 };
 
 /* Takes over `origins`, which may be NULL to keep the caller's order. Free it even after a failure. */
-yoke_status numbering_create(struct comm *comm, const int64_t *caller_ranges, int64_t *origins, int64_t count,
-                             struct numbering *numbering);
+yoke_status numbering_create(struct engine *engine, const int64_t *caller_ranges, int64_t *origins,
+                             int64_t count, struct numbering *numbering);
 void numbering_free(struct numbering *numbering);
 /* The result's entries are distinct and sorted. */
 yoke_status csr_renumber(const struct csr *csr, const struct numbering *rows, const struct numbering *columns,

@@ -130,10 +130,11 @@ yoke_status partition_rows(const struct csr *csr, struct numbering *numbering)
     SCOPED_CSR whole = {0};
     const bool is_gathered = csr->row_ranges[1] == total;
     if (!is_gathered) {
-        YOKE_TRY(numbering_create(comm, csr->row_ranges, NULL, comm->rank == 0 ? total : 0, &gathered));
+        YOKE_TRY(
+            numbering_create(csr->engine, csr->row_ranges, NULL, comm->rank == 0 ? total : 0, &gathered));
         YOKE_TRY(csr_renumber(csr, &gathered, &gathered, &whole));
     }
     int64_t count = 0;
     YOKE_TRY(deal_rows(is_gathered ? csr : &whole, &numbering->origins, &count));
-    return numbering_create(comm, csr->row_ranges, numbering->origins, count, numbering);
+    return numbering_create(csr->engine, csr->row_ranges, numbering->origins, count, numbering);
 }

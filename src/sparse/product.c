@@ -28,7 +28,7 @@ static yoke_status fetch_factor(const struct csr *left, const struct csr *own, s
     SCOPED_GATHER gather = {0};
     factor->own = own;
     YOKE_TRY(csr_init_like(product, left, own));
-    YOKE_TRY(gather_create(own->engine->comm, own->row_ranges, left->ghosts, left->ghost_count, &gather));
+    YOKE_TRY(gather_create(own->engine, own->row_ranges, left->ghosts, left->ghost_count, &gather));
     YOKE_TRY(ship_rows(
         (struct dispatch){own, gather.sources, 0, gather.send_starts, .in_starts = gather.receive_starts},
         product, &factor->fetched));

@@ -222,7 +222,7 @@ yoke_status space_run(yoke_space *space, int block, const char *name, struct sta
     if (space->balance->is_batched && uses->count <= MAX_STEP_BUFFERS &&
         (block >= 0 || codelet == &total_codelet))
         return batch_add(engine, name, codelet, job, job_bytes, uses);
-    batch_flush(engine);
+    engine_flush(engine);
     struct starpu_task *task = make_task(codelet, job, job_bytes, uses);
     if (!task)
         return YOKE_FAIL(YOKE_ERROR_SYSTEM, "no memory for a task");

@@ -78,7 +78,7 @@ yoke_status csr_transpose(const struct csr *a, struct csr *transpose)
     SCOPED_SHIPMENT arrived = {0};
     YOKE_TRY(csr_init(transpose, a->engine, a->column_ranges, a->row_ranges));
     YOKE_TRY(transpose_locally(a, &local));
-    YOKE_TRY(gather_create(a->engine->comm, a->column_ranges, a->ghosts, a->ghost_count, &gather));
+    YOKE_TRY(gather_create(a->engine, a->column_ranges, a->ghosts, a->ghost_count, &gather));
     YOKE_TRY(ship_rows((struct dispatch){&local, gather.targets, a->own_columns, gather.receive_starts,
                                          .in_starts = gather.send_starts},
                        transpose, &arrived));

@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#define CLEARED_AT_ONCE (1 << 18) /* a huge page */
+
 yoke_status vector_allocate(yoke_space *space, const int64_t *starts, yoke_vector **created)
 {
     yoke_vector *vector = *created = calloc(1, sizeof *vector + space->block_count * sizeof(struct buffer));
@@ -35,16 +37,27 @@ yoke_status vector_create(yoke_space *space, yoke_vector **vector)
     return status;
 }
 
+static yoke_status clear(void *values, int64_t first, int64_t end)
+{
+    memset((double *)values + first, 0, (end - first) * sizeof(double));
+    return YOKE_OK;
+}
+
+static yoke_status create_zeros(yoke_space *space, yoke_vector **vector)
+{
+    YOKE_TRY(vector_create(space, vector));
+    return yoke_runtime_parallel_ranges(space->engine->runtime, "clear", space->count, CLEARED_AT_ONCE, clear,
+                                        (*vector)->host);
+}
+
 yoke_status yoke_vector_create(yoke_space *space, yoke_vector **vector)
 {
     struct engine *engine;
     *vector = NULL;
     YOKE_TRY(engine_enter(space->engine->runtime, &engine));
-    const yoke_status status = engine_leave(engine, vector_create(space, vector));
-    if (status == YOKE_OK && *vector) {
-        memset((*vector)->host, 0, space->count * sizeof(double));
+    const yoke_status status = engine_leave(engine, create_zeros(space, vector));
+    if (status == YOKE_OK)
         return YOKE_OK;
-    }
     yoke_vector_destroy(*vector);
     *vector = NULL;
     return status;

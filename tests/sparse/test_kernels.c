@@ -286,6 +286,41 @@ static void rows_can_follow_their_columns(void **state)
     free(values), problem_free(&grid);
 }
 
+static void check_two_products(struct problem *problem, const double *values, yoke_vector *vector)
+{
+    double *once = plain_product(problem, values), *twice = plain_product(problem, once);
+    check_vector(vector, twice + own_rows(runtime, problem).first);
+    free(once), free(twice);
+}
+
+/* On cores these run as chains, strip by strip, which must break where rows need each other. */
+static void queued_operations_see_what_they_would_one_by_one(void **state)
+{
+    const yoke_matrix_options options = start_setting(state);
+    struct problem grid = grid_problem((struct grid){36});
+    const struct share share = own_rows(runtime, &grid);
+    yoke_matrix *a;
+    assert_ok(yoke_matrix_create(runtime, &share.csr, &options, &a));
+    yoke_space *space = yoke_matrix_row_space(a);
+    double *values = random_values(grid.rows, 7), *once = plain_product(&grid, values);
+    yoke_vector *x = vector_of(space, values + share.first), *y = vector_of(space, NULL),
+                *z = vector_of(space, NULL), *sum = vector_of(space, NULL), *spent = vector_of(space, NULL);
+    assert_ok(yoke_runtime_begin(runtime));
+    assert_ok(yoke_matrix_multiply(a, x, y));
+    assert_ok(yoke_vector_fill(x, 0)); /* after the product has read it */
+    assert_ok(yoke_vector_copy(y, x));
+    assert_ok(yoke_matrix_multiply(a, x, z)); /* after all of x is written */
+    for (int i = 0; i < 20; i++)
+        assert_ok(yoke_vector_axpby(0.05, y, 1, spent));
+    assert_ok(yoke_vector_copy(spent, sum));
+    yoke_vector_destroy(spent);
+    check_vector(sum, once + share.first);
+    check_two_products(&grid, values, z);
+    yoke_runtime_end(runtime);
+    yoke_vector_destroy(x), yoke_vector_destroy(y), yoke_vector_destroy(z), yoke_vector_destroy(sum);
+    yoke_matrix_destroy(a), problem_free(&grid), free(values), free(once);
+}
+
 static void write_indices(void *buffers[], void *indices)
 {
     for (size_t i = 0; i < STARPU_VECTOR_GET_NX(buffers[0]); i++)
@@ -385,6 +420,7 @@ int main(void)
         ON_EACH_DEVICE(a_shuffled_mesh_is_reordered_and_runs_on_the_named_devices),
         ON_EACH_DEVICE(vector_operations_and_a_users_kernel_match_plain_loops),
         ON_EACH_DEVICE(a_product_can_write_a_matrixs_values),
+        ON_EACH_DEVICE(queued_operations_see_what_they_would_one_by_one),
         ON(rows_can_follow_their_columns, "cpu", 1),
         ON(users_tasks_and_halo_updates_keep_their_place_among_ours, "cpu", 1),
         ON(users_tasks_and_halo_updates_keep_their_place_among_ours, "cpu,opencl", 0.5),

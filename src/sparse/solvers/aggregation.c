@@ -207,14 +207,14 @@ static void pool_ranks(const struct comm *comm, int64_t *ranges)
         ranges[rank] = ranges[smaller(comm->size, divide_up(rank, run) * run)];
 }
 
-static yoke_status pass_kinds_on(struct comm *comm, const int64_t *ranges, const int64_t *groups,
+static yoke_status pass_kinds_on(struct engine *engine, const int64_t *ranges, const int64_t *groups,
                                  int64_t rows, double **kinds)
 {
     SCOPED_GATHER gather = {0};
     SCOPED double *fine = *kinds;
     *kinds = NULL;
-    YOKE_TRY(ALLOCATE(*kinds, own_range(comm, ranges).count));
-    YOKE_TRY(gather_create(comm, ranges, groups, rows, &gather));
+    YOKE_TRY(ALLOCATE(*kinds, own_range(engine->comm, ranges).count));
+    YOKE_TRY(gather_create(engine, ranges, groups, rows, &gather));
     return gather_return(&gather, fine, *kinds);
 }
 
@@ -270,7 +270,7 @@ yoke_status make_prolongation(const struct csr *a, const double *inverse_roots, 
     YOKE_TRY(aggregate(&grouping, &ranges));
     pool_ranks(comm, ranges);
     if (*kinds)
-        YOKE_TRY(pass_kinds_on(comm, ranges, grouping.all_groups, a->rows, kinds));
+        YOKE_TRY(pass_kinds_on(a->engine, ranges, grouping.all_groups, a->rows, kinds));
     YOKE_TRY(csr_init(prolong, a->engine, a->row_ranges, ranges));
     YOKE_TRY(csr_localise(prolong, grouping.all_groups, a->rows + a->ghost_count, grouping.groups));
     YOKE_TRY(csr_build(prolong, "interpolate", csr_entries(a), smoothed_part, &grouping));
