@@ -10,6 +10,7 @@
 #define WAVE_PARTS_A_CORE 16
 /* A few long rows at the start must not ask for more memory than there is. */
 #define MAX_GROWTH 100
+#define HUGE_PAGE_ENTRIES (1 << 19) /* of columns */
 #define MIN_SLOT_BITS 10
 
 static yoke_status no_memory(void)
@@ -68,7 +69,7 @@ struct build {
     struct part *parts;
     int64_t part_rows;
     int64_t first_row; /* of the wave */
-    int64_t entries, room;
+    int64_t entries, room, touched;
 };
 
 static yoke_status fill_part(void *context, int64_t index)
@@ -120,6 +121,31 @@ static yoke_status make_room(struct build *build, int64_t entries, int64_t rows)
     return YOKE_OK;
 }
 
+static yoke_status touch_entries(void *context, int64_t first, int64_t end)
+{
+    const struct build *build = context;
+    for (int64_t k = build->touched + first; k < build->touched + end; k += HUGE_PAGE_ENTRIES / 4) {
+        build->csr->columns[k] = 0;
+        build->csr->values[k] = 0;
+    }
+    return YOKE_OK;
+}
+
+/* A wave fits in a huge page or two, for which all cores would wait. So each first gets one of its own. */
+static yoke_status touch_ahead(struct build *build, const char *name, int64_t entries, int64_t rows)
+{
+    build->touched = larger(build->touched, divide_up(build->entries, HUGE_PAGE_ENTRIES) * HUGE_PAGE_ENTRIES);
+    const int64_t expected = (int64_t)((double)entries * (double)build->csr->rows / (double)larger(rows, 1));
+    const int64_t count = smaller(build->csr->engine->cores * HUGE_PAGE_ENTRIES,
+                                  smaller(expected, build->room) - build->touched);
+    if (entries <= build->touched || count <= HUGE_PAGE_ENTRIES)
+        return YOKE_OK;
+    YOKE_TRY(yoke_runtime_parallel_ranges(build->csr->engine->runtime, name, count, HUGE_PAGE_ENTRIES,
+                                          touch_entries, build));
+    build->touched += count;
+    return YOKE_OK;
+}
+
 static yoke_status build_wave(struct build *build, const char *name, int64_t rows)
 {
     yoke_runtime *runtime = build->csr->engine->runtime;
@@ -129,6 +155,7 @@ static yoke_status build_wave(struct build *build, const char *name, int64_t row
     for (int64_t i = 0; i < count; i++)
         entries += build->parts[i].builder.count;
     YOKE_TRY(make_room(build, entries, build->first_row + rows));
+    YOKE_TRY(touch_ahead(build, name, entries, build->first_row + rows));
     YOKE_TRY(yoke_runtime_parallel(runtime, name, count, place_part, build));
     build->entries = entries;
     build->first_row += rows;

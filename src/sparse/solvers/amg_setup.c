@@ -52,21 +52,19 @@ static yoke_status invert_diagonal(void *context, int64_t first, int64_t end)
 }
 
 /* Gershgorin's bound is safe but often far too high. The power method is close, but from below. */
-static yoke_status estimate_radius(struct level *level, const struct csr *a, double bound,
-                                   yoke_scalar *scalar)
+static yoke_status estimate_radius(struct level *level, yoke_matrix *a, double bound, yoke_scalar *scalar)
 {
     __attribute__((cleanup(destroy_vector))) yoke_vector *other = NULL;
     YOKE_TRY(vector_create(level->space, &other));
     yoke_vector *const work[2] = {level->guess, other};
-    YOKE_TRY(comm_reduce(a->engine->comm, &bound, 1, YOKE_MAX));
+    YOKE_TRY(comm_reduce(level->space->engine->comm, &bound, 1, YOKE_MAX));
     for (int step = 0; step < POWER_STEPS; step++)
         YOKE_TRY(APPLY(power_step, .vectors = {work[!(step % 2)], work[step % 2], level->inverse_diagonal},
-                       .result = step + 1 == POWER_STEPS ? scalar : NULL, .matrix = level->a,
-                       .x = work[step % 2]));
+                       .result = step + 1 == POWER_STEPS ? scalar : NULL, .matrix = a, .x = work[step % 2]));
     double sums[3];
     scalar_read(scalar, sums, 3);
     level->radius = fmax(1, fmin(bound, RADIUS_MARGIN * sqrt(sums[2] / sums[1])));
-    return engine_drain(a->engine);
+    return engine_drain(level->space->engine);
 }
 
 struct setup {
@@ -81,9 +79,7 @@ struct setup {
 static yoke_status make_smoother(struct setup *state, struct level *level, struct csr *a,
                                  double **inverse_roots)
 {
-    if (level == state->amg->levels && !state->solver->matrix->is_changed)
-        YOKE_TRY(matrix_copy_as_floats(state->solver->matrix, a, &level->a));
-    else
+    if (level != state->amg->levels || state->solver->matrix->is_changed)
         YOKE_TRY(
             matrix_create(a, level->space, level->space, &state->solver->options.matrix, true, &level->a));
     const int64_t ranges = divide_up(a->rows, csr_range_rows(a));
@@ -98,7 +94,7 @@ static yoke_status make_smoother(struct setup *state, struct level *level, struc
     double bound = 1;
     for (int64_t i = 0; i < ranges; i++)
         bound = fmax(bound, bounds[i]);
-    return estimate_radius(level, a, bound, state->scalar);
+    return estimate_radius(level, level->a ? level->a : state->solver->matrix, bound, state->scalar);
 }
 
 /* A coarse diagonal entry of a singular matrix may be nothing but rounding, which only this can show. */
@@ -131,6 +127,8 @@ static yoke_status coarsen(struct setup *state, struct level *level, struct csr 
         return YOKE_OK;
     const double weight = state->solver->traits.symmetric ? SMOOTHING_WEIGHT : NONSYMMETRIC_WEIGHT;
     YOKE_TRY(make_prolongation(a, inverse_roots, weight / level->radius, &state->kinds, &prolong));
+    host_release(inverse_roots);
+    inverse_roots = NULL;
     const int64_t coarse_rows = prolong.column_ranges[engine->comm->size];
     if (coarse_rows == 0)
         return YOKE_OK;
@@ -198,6 +196,13 @@ static yoke_status build_levels(struct setup *state)
     return YOKE_OK;
 }
 
+/* Last of all, when it can take memory that the set-up has done with. */
+static yoke_status copy_first_level(const yoke_solver *solver, struct level *first)
+{
+    return first->a || first->inverse ? YOKE_OK
+                                      : matrix_copy_as_floats(solver->matrix, &solver->host, &first->a);
+}
+
 static void destroy(struct preconditioner *self)
 {
     struct amg *amg = (struct amg *)self;
@@ -223,5 +228,6 @@ yoke_status make_amg(const yoke_solver *solver, struct preconditioner **made)
     host_release(state.scales);
     host_release(state.kinds);
     yoke_scalar_destroy(state.scalar);
-    return status;
+    YOKE_TRY(status);
+    return copy_first_level(solver, state.amg->levels);
 }
