@@ -16,6 +16,8 @@
 
 /* The backward pass is about two thirds of a piece's time. */
 #define BACKWARD_SHARE (2.0 / 3)
+/* Holding a piece takes its activations out of cache, which costs more than hiding so little would gain. */
+#define MIN_HIDDEN_SHARE 0.02
 
 /* These are in backward order, like the exchange's layers. */
 struct layer_sum {
@@ -62,7 +64,7 @@ void overlap_close(yoke_trainer *trainer)
 }
 
 /* One piece for each worker, or on a slow link enough for their backward pass to last as long as the
- * messages. */
+ * messages. On a very fast link, none. */
 static int64_t pieces_to_hold(const struct step *step)
 {
     const yoke_network *network = step->trainer->network;
@@ -70,6 +72,8 @@ static int64_t pieces_to_hold(const struct step *step)
     const int64_t workers = network->cores + network->accelerators;
     const double link_seconds = 2.0 * sizeof(float) * (double)network->parameters / report->bytes_per_second;
     const double share = link_seconds / (BACKWARD_SHARE * (report->seconds - report->exposed_seconds));
+    if (share > 0 && share < MIN_HIDDEN_SHARE)
+        return 0;
     const int64_t wanted =
         share > 0 && isfinite(share) ? (int64_t)(fmin(share, 1) * (double)step->cut.count) : 0;
     return smaller(step->cut.count, (wanted / workers + 1) * workers);
