@@ -10,7 +10,7 @@ libsparse_la_SOURCES = src/sparse/apply.c src/sparse/batch.c src/sparse/builder.
 	src/sparse/gather.c src/sparse/gather.h src/sparse/import.c src/sparse/layout.c src/sparse/matrix.c \
 	src/sparse/matrix.h src/sparse/numbering.c src/sparse/numbering.h src/sparse/operations.c \
 	src/sparse/ordering.c src/sparse/partition.c src/sparse/product.c \
-	src/sparse/chain.c src/sparse/chain.h src/sparse/shipment.c src/sparse/shipment.h src/sparse/transpose.c src/sparse/solvers/aggregation.c \
+	src/sparse/cuts.c src/sparse/cuts.h src/sparse/chain.c src/sparse/chain.h src/sparse/shipment.c src/sparse/shipment.h src/sparse/transpose.c src/sparse/solvers/aggregation.c \
 	src/sparse/solvers/amg.h src/sparse/solvers/amg_cycle.c src/sparse/solvers/amg_setup.c \
 	src/sparse/solvers/bicgstab.c src/sparse/solvers/cg.c src/sparse/solvers/choice.c \
 	src/sparse/solvers/dense.c src/sparse/solvers/fsai.c src/sparse/solvers/gmres.c \

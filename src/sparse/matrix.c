@@ -125,10 +125,11 @@ static yoke_status number_square(const struct csr *given, const yoke_matrix_opti
         YOKE_TRY(csr_renumber(given, &parts, &parts, &moved));
         csr = &moved;
     }
-    struct space_shape shape = {csr->rows, csr->rows, csr_entries(csr)};
+    struct space_shape shape = {csr->rows, csr->rows, csr_entries(csr), .row_starts = csr->starts};
     if (!options->keep_order) {
         YOKE_TRY(order_rows(csr, false, &order));
         YOKE_TRY(move_interface_last(csr, order, &shape.inner_count));
+        shape.order = order;
     }
     const struct range own = own_range(comm, csr->row_ranges);
     int64_t *origins;
@@ -146,7 +147,7 @@ static yoke_status number_as_given(const int64_t *ranges, int64_t entries, yoke_
 {
     const int64_t count = own_range(space->engine->comm, ranges).count;
     YOKE_TRY(numbering_create(space->engine, ranges, NULL, count, &space->numbering));
-    return space_cut(space, (struct space_shape){count, count, entries});
+    return space_cut(space, (struct space_shape){count, count, .entries = entries});
 }
 
 static yoke_status number_rows(const struct csr *csr, const yoke_matrix_options *options, yoke_space *space)
@@ -156,7 +157,7 @@ static yoke_status number_rows(const struct csr *csr, const yoke_matrix_options 
         return number_as_given(csr->row_ranges, csr_entries(csr), space);
     YOKE_TRY(follow_columns(csr, &columns->numbering, &space->numbering));
     const int64_t count = own_range(csr->engine->comm, space->numbering.ranges).count;
-    YOKE_TRY(space_cut(space, (struct space_shape){count, count, count}));
+    YOKE_TRY(space_cut(space, (struct space_shape){count, count, .entries = count}));
     space->is_small |= columns->is_small;
     return YOKE_OK;
 }

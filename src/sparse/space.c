@@ -1,14 +1,12 @@
 /* Cuts a space into blocks, and places the work on each. */
-#include "space.h"
+#include "cuts.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* Work is counted in matrix entries; a row's share of the vectors costs about four. */
-#define ROW_WORK 4
 #define MIN_BLOCK_WORK 100000
 #define MAX_BLOCK_ENTRIES 200000000
-#define MAX_DOMAIN_STRIPS (65536 / STRIP_ROWS)
+#define MAX_DOMAIN_ROWS 65536
 /* The steps in which the ratio can move. */
 #define SHARED_BLOCKS 16
 /* A product's rough costs: reading its bytes, and starting it on a device, on the cores or on both. */
@@ -107,26 +105,17 @@ static int64_t wanted_blocks(const yoke_space *space, int64_t work)
 }
 
 /* Blocks and domains must nest, and the number of domains is a power of two. */
-static int64_t nested_blocks(const yoke_space *space, int64_t wanted, int64_t domains, int64_t strips)
+static int64_t nested_blocks(const yoke_space *space, int64_t wanted, int64_t domains, int64_t most)
 {
     if (wanted >= domains && domains <= MAX_BLOCKS / 2) {
         /* Only a core can solve with a domain that spans several blocks. */
         const int64_t each = space->engine->cores ? divide_up(smaller(wanted, MAX_BLOCKS / 2), domains) : 1;
-        return domains * larger(1, smaller(each, strips / domains));
+        return domains * larger(1, smaller(each, most / domains));
     }
     int64_t blocks = 1;
     while (blocks < domains && 2 * blocks < MAX_BLOCKS && blocks % wanted != 0 && blocks < 4 * wanted)
         blocks *= 2;
     return blocks;
-}
-
-/* Appends the ends of `parts` even runs of whole strips. */
-static int64_t cut_rows(struct range rows, int64_t parts, int64_t *ends)
-{
-    const int64_t strips = divide_up(rows.count, STRIP_ROWS);
-    for (int64_t i = 0; strips > 0 && i < parts; i++)
-        ends[i] = rows.first + smaller(rows.count, even_part(strips, i + 1, parts).first * STRIP_ROWS);
-    return strips > 0 ? parts : 0;
 }
 
 static yoke_status start_balance(yoke_space *space, struct space_shape shape)
@@ -147,19 +136,18 @@ static yoke_status start_balance(yoke_space *space, struct space_shape shape)
 
 yoke_status space_cut(yoke_space *space, struct space_shape shape)
 {
-    const struct range inner = {
-        0, shape.inner_count < shape.count ? shape.inner_count / STRIP_ROWS * STRIP_ROWS : shape.count};
-    const struct range interface = {inner.count, shape.count - inner.count};
-    const int64_t strips = divide_up(inner.count, STRIP_ROWS);
-    int64_t domains = 1;
-    while (divide_up(strips, domains) > MAX_DOMAIN_STRIPS)
-        domains *= 2;
-    const int64_t interface_domains = divide_up(interface.count, MAX_DOMAIN_STRIPS * STRIP_ROWS);
+    const int64_t inner_rows =
+        shape.inner_count < shape.count ? shape.inner_count / STRIP_ROWS * STRIP_ROWS : shape.count;
+    SCOPED_CUTS inner = {0}, interface = {0};
+    YOKE_TRY(cuts_create(&shape, (struct range){0, inner_rows}, &inner));
+    YOKE_TRY(cuts_create(&shape, (struct range){inner_rows, shape.count - inner_rows}, &interface));
+    const int64_t domains = cuts_parts_for(&inner, MAX_DOMAIN_ROWS);
+    const int64_t interface_domains = cuts_parts_for(&interface, MAX_DOMAIN_ROWS);
     YOKE_TRY(ALLOCATE(space->domain_starts, domains + interface_domains));
     space->domain_starts[0] = 0;
-    space->domain_count = cut_rows(inner, domains, space->domain_starts + 1);
+    space->domain_count = cuts_make(&inner, domains, space->domain_starts + 1);
     space->domain_count +=
-        cut_rows(interface, interface_domains, space->domain_starts + 1 + space->domain_count);
+        cuts_make(&interface, interface_domains, space->domain_starts + 1 + space->domain_count);
 
     const int64_t work = shape.entries + ROW_WORK * shape.count;
     if (space->balance->items == 0)
@@ -167,10 +155,10 @@ yoke_status space_cut(yoke_space *space, struct space_shape shape)
     const int64_t wanted = wanted_blocks(space, work);
     space->count = shape.count;
     space->is_small = wanted == 0 || shape.count == 0;
-    const int64_t blocks =
-        nested_blocks(space, larger(wanted, 1 + shape.entries / MAX_BLOCK_ENTRIES), domains, strips);
-    space->block_count = cut_rows(inner, blocks, space->block_starts + 1);
-    space->block_count += cut_rows(interface, 1, space->block_starts + 1 + space->block_count);
+    const int64_t blocks = nested_blocks(space, larger(wanted, 1 + shape.entries / MAX_BLOCK_ENTRIES),
+                                         domains, inner.most_parts);
+    space->block_count = cuts_make(&inner, blocks, space->block_starts + 1);
+    space->block_count += cuts_make(&interface, 1, space->block_starts + 1 + space->block_count);
     return space->balance->items == 0 ? start_balance(space, shape) : YOKE_OK;
 }
 

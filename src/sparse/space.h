@@ -47,6 +47,8 @@ struct yoke_scalar {
 struct space_shape {
     int64_t count, inner_count; /* the rest form the interface block */
     int64_t entries;            /* of a matrix with these rows */
+    const int64_t *row_starts;  /* of that matrix; NULL if its rows are alike */
+    const int32_t *order;       /* its row for each of the space's; NULL: the same */
 };
 
 /* With no blocks yet. Shares `sibling`'s balance, or else gets a new one, with the options' alpha. */

@@ -143,7 +143,8 @@ static yoke_status coarsen(struct setup *state, struct level *level, struct csr 
     struct level *next = &state->amg->levels[state->amg->head.levels++];
     const int64_t rows = state->coarse.rows;
     YOKE_TRY(space_create(engine, level->space, NULL, &next->space));
-    YOKE_TRY(space_cut(next->space, (struct space_shape){rows, rows, csr_entries(&state->coarse)}));
+    YOKE_TRY(space_cut(next->space, (struct space_shape){rows, rows, csr_entries(&state->coarse),
+                                                         .row_starts = state->coarse.starts}));
     YOKE_TRY(vector_create(next->space, &next->b));
     YOKE_TRY(vector_create(next->space, &next->x));
     YOKE_TRY(matrix_create(&prolong, level->space, next->space, options, true, &level->prolongation));
