@@ -277,6 +277,7 @@ yoke_status coupling_create(struct domain *domain, const struct fit *velocity, d
     YOKE_TRY(
         affine_make(algebra, domain->faces, domain->cells, roughness_row, coupling, &coupling->roughness));
     RELEASE(algebra, coupling->stiffness);
+    RELEASE(algebra, coupling->pressure.factors);
     for (int axis = 0; axis < domain->dimensions; axis++)
         YOKE_TRY(make_components(coupling, axis));
     if (!domain->settings->fluid.force[0].given)

@@ -2,9 +2,13 @@
 #include <yoke/matrix_market.h>
 
 #include "src/io/decimal.h"
+#include "src/io/threads.h"
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
+
+enum { THREAD_ENTRIES = 1 << 16 };
 
 /* Counted from 0. */
 static int64_t index_at(const yoke_csr *csr, const void *indices, int64_t place)
@@ -16,7 +20,7 @@ static int64_t index_at(const yoke_csr *csr, const void *indices, int64_t place)
 static yoke_status write_row(const yoke_csr *csr, int64_t row, int64_t columns, int64_t entries, FILE *stream)
 {
     const int64_t start = index_at(csr, csr->row_starts, row), end = index_at(csr, csr->row_starts, row + 1);
-    if (end < start || end > entries)
+    if (start < 0 || end < start || end > entries)
         return YOKE_FAIL(YOKE_ERROR_INPUT, "row_starts is out of order at row %" PRId64,
                          row + csr->one_based);
     char line[3 * DECIMAL_BYTES], *after_row = decimal_print_whole(line, row + 1);
@@ -36,6 +40,51 @@ static yoke_status write_row(const yoke_csr *csr, int64_t row, int64_t columns, 
     return YOKE_OK;
 }
 
+/* Each thread prints its share of a wave of rows into memory. */
+struct printing {
+    const yoke_csr *csr;
+    int64_t columns, entries, first_row;
+    struct text {
+        FILE *stream;
+        char *bytes;
+        size_t count;
+    } texts[MAX_THREADS];
+};
+
+static yoke_status print_rows(void *context, int thread, struct range part)
+{
+    struct printing *printing = context;
+    struct text *text = &printing->texts[thread];
+    if (!text->stream && !(text->stream = open_memstream(&text->bytes, &text->count)))
+        return YOKE_FAIL(YOKE_ERROR_SYSTEM, "out of memory");
+    rewind(text->stream);
+    for (int64_t i = part.first; i < part.first + part.count; i++)
+        YOKE_TRY(write_row(printing->csr, printing->first_row + i, printing->columns, printing->entries,
+                           text->stream));
+    return fflush(text->stream) == 0 && !ferror(text->stream) ? YOKE_OK
+                                                              : YOKE_FAIL(YOKE_ERROR_SYSTEM, "out of memory");
+}
+
+static yoke_status write_rows(const yoke_csr *csr, int64_t columns, int64_t entries, FILE *stream)
+{
+    struct printing printing = {csr, columns, .entries = entries};
+    const int threads = threads_for(entries, THREAD_ENTRIES);
+    const int64_t wave = threads * larger(1, THREAD_ENTRIES / larger(1, entries / csr->rows));
+    yoke_status status = YOKE_OK;
+    for (; status == YOKE_OK && printing.first_row < csr->rows; printing.first_row += wave) {
+        status =
+            run_on_threads(threads, smaller(wave, csr->rows - printing.first_row), print_rows, &printing);
+        for (int i = 0; status == YOKE_OK && i < threads; i++)
+            fwrite(printing.texts[i].bytes, 1, printing.texts[i].count, stream);
+    }
+    for (struct text *text = printing.texts; text < printing.texts + threads; text++) {
+        if (text->stream)
+            fclose(text->stream);
+        free(text->bytes);
+    }
+    return status;
+}
+
 static yoke_status write_matrix(const yoke_csr *csr, FILE *stream)
 {
     if (csr->rows < 1 || csr->columns < 0 || !csr->row_starts || index_at(csr, csr->row_starts, 0) != 0)
@@ -47,9 +96,7 @@ static yoke_status write_matrix(const yoke_csr *csr, FILE *stream)
         return YOKE_FAIL(YOKE_ERROR_INPUT, "its column_indices or values are NULL");
     fprintf(stream, "%%%%MatrixMarket matrix coordinate real general\n%" PRId64 " %" PRId64 " %" PRId64 "\n",
             csr->rows, columns, entries);
-    for (int64_t row = 0; row < csr->rows; row++)
-        YOKE_TRY(write_row(csr, row, columns, entries, stream));
-    return YOKE_OK;
+    return write_rows(csr, columns, entries, stream);
 }
 
 yoke_status yoke_csr_write(const char *path, const yoke_csr *csr)

@@ -2,7 +2,7 @@ pkginclude_HEADERS += include/yoke/image.h include/yoke/io.h include/yoke/matrix
 
 libyoke_la_SOURCES += src/io/array.c src/io/input.c src/io/input.h src/io/npy.c src/io/npy_header.c \
 	src/io/npy_header.h src/io/output.c src/io/reals.c src/io/reals.h src/io/safetensors.c \
-	src/io/safetensors_write.c src/io/sort_row.h
+	src/io/safetensors_write.c src/io/sort_row.h src/io/threads.c src/io/threads.h
 libyoke_la_SOURCES += src/io/npy_ranks.c
 libyoke_la_SOURCES += src/io/csv_rows.c src/io/csv_rows.h src/io/number.c src/io/number.h src/io/table.c \
 	src/io/text.c src/io/text.h

@@ -3,6 +3,7 @@
 #define YOKE_IO_MARKET_H
 
 #include "src/io/lines.h"
+#include "src/io/threads.h"
 
 /* The value is the factor of an entry's mirror image. */
 enum market_symmetry { MARKET_SKEW = -1, MARKET_GENERAL = 0, MARKET_SYMMETRIC = 1 };
@@ -27,17 +28,15 @@ struct market_piece {
     int64_t count;
 };
 
-enum { MARKET_MAX_PIECES = 32 };
-
 struct market {
     struct market_header header;
-    struct market_piece pieces[MARKET_MAX_PIECES]; /* in the file's order; spare ones are empty */
+    struct market_piece pieces[MAX_THREADS]; /* in the file's order; spare ones are empty */
 };
 
 /* A loop in which `entry` points to each entry in turn. */
-#define FOR_EACH_ENTRY(market)                                                                              \
-    for (const struct market_piece *piece = (market)->pieces; piece < (market)->pieces + MARKET_MAX_PIECES; \
-         piece++)                                                                                           \
+#define FOR_EACH_ENTRY(market)                                                                        \
+    for (const struct market_piece *piece = (market)->pieces; piece < (market)->pieces + MAX_THREADS; \
+         piece++)                                                                                     \
         for (struct market_entry *entry = piece->entries; entry - piece->entries < piece->count; entry++)
 
 /* Each number takes a digit and a separator at least. */

@@ -5,8 +5,6 @@
 #include "src/io/decimal.h"
 
 #include <math.h>
-#include <pthread.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,7 +16,6 @@ struct reading {
     int64_t start, stop;
     struct market_piece *piece;
     int64_t last_line; /* that has an entry; true only in the first piece */
-    yoke_status status;
 };
 
 static bool ends_word(char character)
@@ -131,27 +128,28 @@ static yoke_status take_entries(struct lines *lines, const struct market_header 
     return lines->status;
 }
 
-static void *read_piece(void *argument)
+static yoke_status read_piece(void *readings, int thread, struct range part)
 {
-    struct reading *reading = argument;
+    (void)part;
+    struct reading *reading = (struct reading *)readings + thread;
     /* Local copies, as neighbouring threads' results share cache lines. */
     struct market_piece piece = {0};
     int64_t last_line = reading->header->end_line;
     struct lines lines;
-    reading->status = lines_open(reading->input, reading->start, reading->stop, last_line, &lines);
-    if (reading->status == YOKE_OK)
-        reading->status = take_entries(&lines, reading->header, &piece, &last_line);
+    yoke_status status = lines_open(reading->input, reading->start, reading->stop, last_line, &lines);
+    if (status == YOKE_OK)
+        status = take_entries(&lines, reading->header, &piece, &last_line);
     lines_close(&lines);
     *reading->piece = piece;
     reading->last_line = last_line;
-    return NULL;
+    return status;
 }
 
 /* With several pieces, only the status of a failure is right: they do not know their line numbers. */
 static yoke_status read_pieces(const struct input *input, struct market *market, int piece_count)
 {
     struct market_header *header = &market->header;
-    struct reading readings[MARKET_MAX_PIECES];
+    struct reading readings[MAX_THREADS];
     int64_t start = header->end_offset;
     for (int i = 0; i < piece_count; i++) {
         int64_t stop = start + (input->bytes - start) / (piece_count - i);
@@ -159,22 +157,12 @@ static yoke_status read_pieces(const struct input *input, struct market *market,
         readings[i] = (struct reading){input, header, start, stop, .piece = &market->pieces[i]};
         start = stop;
     }
-    pthread_t threads[MARKET_MAX_PIECES];
-    bool started[MARKET_MAX_PIECES] = {0};
-    for (int i = 1; i < piece_count; i++)
-        started[i] = pthread_create(&threads[i], NULL, read_piece, &readings[i]) == 0;
+    YOKE_TRY(run_on_threads(piece_count, piece_count, read_piece, readings));
     int64_t count = 0, last_line = 0;
-    yoke_status status = YOKE_OK;
     for (int i = 0; i < piece_count; i++) {
-        if (started[i])
-            pthread_join(threads[i], NULL);
-        else
-            read_piece(&readings[i]);
-        status = status == YOKE_OK ? readings[i].status : status;
         count += market->pieces[i].count;
         last_line = readings[i].last_line;
     }
-    YOKE_TRY(status);
     if (header->plain && count <= INT32_MAX)
         header->rows = header->entries = count;
     if (count != header->entries)
@@ -182,13 +170,6 @@ static yoke_status read_pieces(const struct input *input, struct market *market,
                         "the file ends after %" PRId64 " of its %" PRId64 " entries; is it truncated?", count,
                         header->entries);
     return header->rows > 0 ? YOKE_OK : BAD_INPUT(input, "holds no numbers");
-}
-
-static int count_pieces(int64_t bytes)
-{
-    cpu_set_t cores;
-    const int core_count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-    return (int)fmax(1, fmin(fmin(core_count, MARKET_MAX_PIECES), (double)bytes / MIN_PIECE_BYTES));
 }
 
 /* An array goes down each column in turn, from the top, the diagonal or just below it. */
@@ -208,7 +189,7 @@ static void place_array(struct market *market)
 
 yoke_status market_entries_read(const struct input *input, struct market *market)
 {
-    const int piece_count = count_pieces(input->bytes - market->header.end_offset);
+    const int piece_count = threads_for(input->bytes - market->header.end_offset, MIN_PIECE_BYTES);
     if (piece_count == 1 || read_pieces(input, market, piece_count) != YOKE_OK) {
         market_free(market);
         YOKE_TRY(read_pieces(input, market, 1));
@@ -220,7 +201,7 @@ yoke_status market_entries_read(const struct input *input, struct market *market
 
 void market_free(struct market *market)
 {
-    for (int i = 0; i < MARKET_MAX_PIECES; i++) {
+    for (int i = 0; i < MAX_THREADS; i++) {
         host_release(market->pieces[i].entries);
         market->pieces[i] = (struct market_piece){0};
     }

@@ -77,6 +77,20 @@ static yoke_status orient_surface(struct draft *draft, int64_t first, int64_t en
     return YOKE_OK;
 }
 
+static yoke_status measure_range(void *context, int thread, struct range cells)
+{
+    (void)thread;
+    const struct draft *draft = context;
+    yoke_mesh *mesh = draft->mesh;
+    for (int64_t cell = cells.first; cell < cells.first + cells.count; cell++) {
+        if (!measure_cell(mesh, cell))
+            return refuse_cell(draft, cell, "flat, twisted or partly inverted");
+        if (mesh->dimensions == 3 && mesh->cell_volume[cell] < 0)
+            return refuse_cell(draft, cell, "inverted: its volume is negative");
+    }
+    return YOKE_OK;
+}
+
 yoke_status measure_cells(struct draft *draft)
 {
     yoke_mesh *mesh = draft->mesh;
@@ -85,12 +99,7 @@ yoke_status measure_cells(struct draft *draft)
         YOKE_TRY(flatten(draft));
     if (!RESIZE(mesh->cell_volume, mesh->cells) || !RESIZE(mesh->cell_centroid, mesh->cells))
         return NO_MEMORY_FOR_MESH;
-    for (int64_t cell = 0; cell < mesh->cells; cell++) {
-        if (!measure_cell(mesh, cell))
-            return refuse_cell(draft, cell, "flat, twisted or partly inverted");
-        if (mesh->dimensions == 3 && mesh->cell_volume[cell] < 0)
-            return refuse_cell(draft, cell, "inverted: its volume is negative");
-    }
+    YOKE_TRY(run_on_threads(threads_for(mesh->cells, THREAD_CELLS), mesh->cells, measure_range, draft));
     for (int64_t first = 0, end = 1; mesh->dimensions == 2 && first < mesh->cells; end++)
         if (end == mesh->cells || draft->cell_entity[end] != draft->cell_entity[first]) {
             YOKE_TRY(orient_surface(draft, first, end));

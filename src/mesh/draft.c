@@ -2,7 +2,6 @@
 #include "src/mesh/draft.h"
 
 #include "codelets/host_memory.h"
-#include "codelets/ranges.h"
 #include "src/io/text.h"
 
 #include <string.h>

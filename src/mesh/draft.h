@@ -2,12 +2,13 @@
 #ifndef YOKE_MESH_DRAFT_H
 #define YOKE_MESH_DRAFT_H
 
+#include "src/io/threads.h"
 #include "src/mesh/shapes.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { MAX_GROUPS = 10000, MAX_TRANSLATIONS = 64 };
+enum { MAX_GROUPS = 10000, MAX_TRANSLATIONS = 64, THREAD_CELLS = 10000 };
 
 /* An element that puts a face into a physical group. */
 struct patch {

@@ -12,9 +12,11 @@ struct entry {
 
 enum { ALONE = INT32_MIN };
 
-/* Until the faces are numbered, the mesh's cell_faces holds the item that each side is paired with. */
+/* Until the faces are numbered, the mesh's cell_faces holds the item that each side is paired with.
+ * Each thread has the buckets of a range of points. */
 struct pairing {
     struct draft *draft;
+    struct range points;
     int64_t *bucket_end;
     struct entry *entries;
     const struct entry **table;
@@ -33,7 +35,10 @@ static inline void enter(struct pairing *pairing, const int32_t corners[4], int3
 #pragma GCC unroll 3
     for (int i = 1; i < 4; i++)
         lowest = (uint32_t)corners[i] < (uint32_t)corners[lowest] ? i : lowest;
-    const int64_t place = pairing->bucket_end[corners[lowest]]++;
+    const uint64_t bucket = corners[lowest] - pairing->points.first;
+    if (bucket >= (uint64_t)pairing->points.count)
+        return;
+    const int64_t place = pairing->bucket_end[bucket]++;
     if (!pairing->entries)
         return;
     const int32_t next = corners[lowest + 1 < count ? lowest + 1 : 0];
@@ -65,8 +70,8 @@ static int table_bits(int64_t entries)
 
 static yoke_status fill_buckets(struct pairing *pairing)
 {
-    const int64_t points = pairing->draft->mesh->points;
-    if (!(pairing->bucket_end = calloc(points, sizeof *pairing->bucket_end)))
+    const int64_t points = pairing->points.count;
+    if (!(pairing->bucket_end = calloc(points + 1, sizeof *pairing->bucket_end)))
         return NO_MEMORY_FOR_MESH;
     enter_all(pairing);
     int64_t total = 0, largest = 0;
@@ -139,11 +144,12 @@ static yoke_status pair_bucket(const struct pairing *pairing, const struct entry
     return YOKE_OK;
 }
 
-static yoke_status pair_sides(struct draft *draft)
+static yoke_status pair_sides(void *draft, int thread, struct range points)
 {
-    struct pairing pairing = {.draft = draft};
+    (void)thread;
+    struct pairing pairing = {draft, .points = points};
     yoke_status status = fill_buckets(&pairing);
-    for (int64_t point = 0, start = 0; point < draft->mesh->points && status == YOKE_OK; point++) {
+    for (int64_t point = 0, start = 0; point < points.count && status == YOKE_OK; point++) {
         status = pair_bucket(&pairing, pairing.entries + start, pairing.bucket_end[point] - start);
         start = pairing.bucket_end[point];
     }
@@ -176,10 +182,8 @@ static void count_faces(const struct draft *draft)
     }
 }
 
-static inline void set_face(yoke_mesh *mesh, int64_t face, int64_t cell, int side, int32_t neighbour)
+static inline void set_face(yoke_mesh *mesh, int64_t face, int64_t cell, int32_t neighbour)
 {
-    side_corners(mesh, cell, side, mesh->face_corners[face]);
-    measure_side(mesh, mesh->face_corners[face], mesh->face_area[face], mesh->face_centroid[face]);
     mesh->face_owner[face] = cell;
     mesh->face_neighbour[face] = neighbour;
 }
@@ -194,14 +198,29 @@ static void number_faces(yoke_mesh *mesh)
             if (mate < 0) {
                 yoke_mesh_group *group = &mesh->groups[-1 - mate];
                 *slot = group->first_face + group->faces++;
-                set_face(mesh, *slot, cell, side, -1);
+                set_face(mesh, *slot, cell, -1);
             } else if (mate >> 3 >= cell) {
                 *slot = inner++;
-                set_face(mesh, *slot, cell, side, mate >> 3);
+                set_face(mesh, *slot, cell, mate >> 3);
             } else {
                 *slot = *mate_of(mesh, mate);
             }
         }
+}
+
+static yoke_status measure_faces(void *context, int thread, struct range cells)
+{
+    (void)thread;
+    yoke_mesh *mesh = context;
+    for (int64_t cell = cells.first; cell < cells.first + cells.count; cell++)
+        for (int side = 0, sides = shapes[mesh->cell_shape[cell]].sides; side < sides; side++) {
+            const int32_t face = mesh->cell_faces[mesh->face_start[cell] + side];
+            if (mesh->face_owner[face] != cell)
+                continue;
+            side_corners(mesh, cell, side, mesh->face_corners[face]);
+            measure_side(mesh, mesh->face_corners[face], mesh->face_area[face], mesh->face_centroid[face]);
+        }
+    return YOKE_OK;
 }
 
 /* Such as one whose patches all lie between cells. */
@@ -228,7 +247,8 @@ yoke_status find_faces(struct draft *draft)
         return NO_MEMORY_FOR_MESH;
     for (int64_t i = 0; i < mesh->face_start[mesh->cells]; i++)
         mesh->cell_faces[i] = ALONE;
-    YOKE_TRY(pair_sides(draft));
+    const int threads = threads_for(mesh->cells, THREAD_CELLS);
+    YOKE_TRY(run_on_threads(threads, mesh->points, pair_sides, draft));
     count_faces(draft);
     if (!RESIZE(mesh->face_owner, mesh->faces) || !RESIZE(mesh->face_neighbour, mesh->faces) ||
         !RESIZE(mesh->face_area, mesh->faces) || !RESIZE(mesh->face_centroid, mesh->faces) ||
@@ -236,5 +256,5 @@ yoke_status find_faces(struct draft *draft)
         return NO_MEMORY_FOR_MESH;
     number_faces(mesh);
     drop_empty_groups(mesh);
-    return YOKE_OK;
+    return run_on_threads(threads, mesh->cells, measure_faces, mesh);
 }
