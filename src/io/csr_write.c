@@ -10,6 +10,11 @@
 
 enum { THREAD_ENTRIES = 1 << 16 };
 
+static yoke_status no_memory(void)
+{
+    return YOKE_FAIL(YOKE_ERROR_SYSTEM, "out of memory");
+}
+
 /* Counted from 0. */
 static int64_t index_at(const yoke_csr *csr, const void *indices, int64_t place)
 {
@@ -35,7 +40,9 @@ static yoke_status write_row(const yoke_csr *csr, int64_t row, int64_t columns, 
         *next++ = ' ';
         next = decimal_print(next, csr->values[place]);
         *next++ = '\n';
-        fwrite_unlocked(line, 1, next - line, stream);
+        /* A stream in memory that cannot grow does not set its error flag. */
+        if (fwrite_unlocked(line, 1, next - line, stream) < (size_t)(next - line))
+            return no_memory();
     }
     return YOKE_OK;
 }
@@ -56,13 +63,12 @@ static yoke_status print_rows(void *context, int thread, struct range part)
     struct printing *printing = context;
     struct text *text = &printing->texts[thread];
     if (!text->stream && !(text->stream = open_memstream(&text->bytes, &text->count)))
-        return YOKE_FAIL(YOKE_ERROR_SYSTEM, "out of memory");
+        return no_memory();
     rewind(text->stream);
     for (int64_t i = part.first; i < part.first + part.count; i++)
         YOKE_TRY(write_row(printing->csr, printing->first_row + i, printing->columns, printing->entries,
                            text->stream));
-    return fflush(text->stream) == 0 && !ferror(text->stream) ? YOKE_OK
-                                                              : YOKE_FAIL(YOKE_ERROR_SYSTEM, "out of memory");
+    return fflush(text->stream) == 0 ? YOKE_OK : no_memory();
 }
 
 static yoke_status write_rows(const yoke_csr *csr, int64_t columns, int64_t entries, FILE *stream)
