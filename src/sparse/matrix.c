@@ -251,7 +251,9 @@ yoke_status matrix_reimport(yoke_matrix *matrix, const yoke_csr *given, struct c
     if (matrix->entry_space)
         return YOKE_FAIL(YOKE_ERROR_INPUT, "this matrix's values are a vector: set that instead");
     yoke_matrix *other = NULL;
-    const yoke_status status = import_on_same_spaces(matrix, given, host, &other);
+    yoke_status status = import_on_same_spaces(matrix, given, host, &other);
+    if (status == YOKE_OK) /* another rank may have failed since the last message */
+        status = comm_check(matrix->row_space->engine->comm);
     if (status == YOKE_OK)
         swap_matrices(matrix, other);
     yoke_matrix_destroy(other);

@@ -148,6 +148,25 @@ static void solvers(void **state)
         fail_each_allocation(solve, preconditioner);
 }
 
+static void a_failed_update_leaves_the_matrix_on_every_rank(void **state)
+{
+    (void)state;
+    const int32_t columns[] = {test_rank(), test_ranks()};
+    const double values[] = {1, 2};
+    const yoke_csr narrow = {1, test_ranks() + 1, (int32_t[]){0, 1}, columns, .values = values},
+                   wide = {1, test_ranks() + 1, (int32_t[]){0, 2}, columns, .values = values};
+    yoke_matrix *matrix;
+    assert_ok(yoke_matrix_create(runtime, &narrow, NULL, &matrix));
+    injector_start_series(EACH_PATH);
+    for (yoke_status status = YOKE_ERROR_SYSTEM; status != YOKE_OK;) {
+        injector_arm(test_rank() == 0 ? FAILED_ALLOCATION : NO_FAULT);
+        status = yoke_matrix_update(matrix, &wide);
+        injector_disarm();
+        assert_int_equal(yoke_matrix_get_info(matrix).nonzeros, (status == YOKE_OK ? 2 : 1) * test_ranks());
+    }
+    yoke_matrix_destroy(matrix);
+}
+
 static void trainers(void **state)
 {
     (void)state;
@@ -182,6 +201,7 @@ static int stop(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(solvers), cmocka_unit_test(trainers),
-                                       cmocka_unit_test(models)};
+                                       cmocka_unit_test(models),
+                                       cmocka_unit_test(a_failed_update_leaves_the_matrix_on_every_rank)};
     return run_on_ranks(tests, start, stop, 1, 2);
 }
