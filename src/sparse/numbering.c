@@ -147,7 +147,7 @@ VECTOR_CLONES static yoke_status copy_rows(void *context, int64_t first, int64_t
     const struct csr from = *work->from, to = *work->to;
     const int64_t first_own = from.row_ranges[from.engine->comm->rank];
     for (int64_t row = first; row < end; row++) {
-        if (row + 2 * AHEAD < end) {
+        if (row + 2 * AHEAD < end && from.rows > 0) {
             __builtin_prefetch(from.starts + larger(0, staying_row(work, first_own, row + 2 * AHEAD)));
             const int64_t *next = from.starts + larger(0, staying_row(work, first_own, row + AHEAD));
             __builtin_prefetch(from.columns + *next);
