@@ -115,8 +115,7 @@ static yoke_status multiply_part(const void *context, struct part *part)
 {
     const struct factors *factors = context;
     const struct csr *r = factors->r;
-    int64_t starts[MAX_PART_ROWS + 1];
-    starts[0] = 0;
+    int64_t starts[MAX_PART_ROWS + 1] = {0};
     YOKE_TRY(
         multiply_rows((struct rows){part->rows.count, r->starts + part->rows.first, r->columns, r->values},
                       factors->a, &part->spare, starts + 1));

@@ -37,9 +37,9 @@ yoke_status vector_create(yoke_space *space, yoke_vector **vector)
     return status;
 }
 
-static yoke_status clear(void *values, int64_t first, int64_t end)
+static yoke_status clear(void *vector, int64_t first, int64_t end)
 {
-    memset((double *)values + first, 0, (end - first) * sizeof(double));
+    memset(((yoke_vector *)vector)->host + first, 0, (end - first) * sizeof(double));
     return YOKE_OK;
 }
 
@@ -47,7 +47,7 @@ static yoke_status create_zeros(yoke_space *space, yoke_vector **vector)
 {
     YOKE_TRY(vector_create(space, vector));
     return yoke_runtime_parallel_ranges(space->engine->runtime, "clear", space->count, CLEARED_AT_ONCE, clear,
-                                        (*vector)->host);
+                                        *vector);
 }
 
 yoke_status yoke_vector_create(yoke_space *space, yoke_vector **vector)
