@@ -173,6 +173,33 @@ static void any_csr_is_written(void **state)
     }
 }
 
+/* Threads print it in waves, and in the middle ones some have only empty rows. */
+static void a_large_matrix_reads_back_and_its_first_bad_entry_is_named(void **state)
+{
+    (void)state;
+    enum { LONG = 200000 };
+    static int32_t starts[LONG + 1], columns[ENTRIES];
+    static double values[ENTRIES];
+    int32_t count = 0;
+    for (int row = 0; row < LONG; starts[++row] = count)
+        for (int k = 0; (row < 60000 || row >= 160000) && k <= row % 5; k++, count++) {
+            columns[count] = row % 7 + 9 * k;
+            values[count] = sin(count + 1);
+        }
+    const yoke_csr written = {LONG, 50, starts, columns, .values = values};
+    yoke_csr csr;
+    assert_ok(yoke_csr_write("a.mtx", &written));
+    assert_ok(yoke_csr_read("a.mtx", &csr));
+    assert_memory_equal(csr.row_starts, starts, sizeof starts);
+    assert_memory_equal(csr.column_indices, columns, sizeof columns);
+    assert_memory_equal(csr.values, values, sizeof values);
+    yoke_csr_free(&csr);
+    columns[starts[LONG - 1]] = 50;
+    assert_fails(yoke_csr_write("a.mtx", &written), YOKE_ERROR_INPUT, "entry (199999, 50) is outside");
+    values[starts[49000]] = values[starts[35000]] = INFINITY;
+    assert_fails(yoke_csr_write("a.mtx", &written), YOKE_ERROR_INPUT, "entry (35000, 0) is not finite");
+}
+
 static void a_bad_csr_leaves_the_earlier_file(void **state)
 {
     (void)state;
@@ -195,6 +222,7 @@ int main(void)
         cmocka_unit_test(an_absurd_size_is_refused_from_the_header),
         cmocka_unit_test(a_large_file_is_read_whole_and_its_lines_are_counted),
         cmocka_unit_test(any_csr_is_written),
+        cmocka_unit_test(a_large_matrix_reads_back_and_its_first_bad_entry_is_named),
         cmocka_unit_test(a_bad_csr_leaves_the_earlier_file),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

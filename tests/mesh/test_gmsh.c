@@ -187,6 +187,40 @@ static void faults_are_named_with_their_place(void **state)
     }
 }
 
+enum { SIDE = 145 }; /* enough cells for two threads */
+
+/* Unit squares, and then `extra`, which is one more element or none. */
+static void write_squares(const char *extra)
+{
+    FILE *file = fopen("large.msh", "w");
+    require(file, "cannot write");
+    fprintf(file, HEAD "$Nodes\n%d\n", (SIDE + 1) * (SIDE + 1));
+    for (int i = 0; i < (SIDE + 1) * (SIDE + 1); i++)
+        fprintf(file, "%d %d %d 0\n", i + 1, i % (SIDE + 1), i / (SIDE + 1));
+    fprintf(file, "$EndNodes\n$Elements\n%d\n", SIDE * SIDE + (*extra != 0));
+    for (int i = 0; i < SIDE * SIDE; i++) {
+        const int low = 1 + i + i / SIDE, high = low + SIDE + 1;
+        fprintf(file, "%d 3 0 %d %d %d %d\n", i + 1, low, low + 1, high + 1, high);
+    }
+    fprintf(file, "%s$EndElements\n", extra);
+    assert_int_equal(fclose(file), 0);
+}
+
+static void a_large_mesh_is_sound_and_a_fault_at_its_end_is_named(void **state)
+{
+    (void)state;
+    write_squares("");
+    yoke_mesh *mesh = read_mesh("large.msh");
+    assert_int_equal(mesh->inner_faces, 2 * SIDE * (SIDE - 1));
+    assert_int_equal(mesh->faces, 2 * SIDE * (SIDE + 1));
+    yoke_mesh_free(mesh);
+    write_squares("99999 2 0 21314 21315 21316\n");
+    assert_fails(yoke_mesh_read("large.msh", &mesh), YOKE_ERROR_INPUT,
+                 "element 99999, a triangle at (144, 145, 0), is flat");
+    write_squares("99999 2 0 21170 21316 21315\n");
+    assert_fails(yoke_mesh_read("large.msh", &mesh), YOKE_ERROR_INPUT, "elements 21025 and 99999 overlap");
+}
+
 /* Some file systems flush a file that is overwritten. */
 static void write_anew(const char *bytes, size_t size)
 {
@@ -242,6 +276,7 @@ int main(void)
         cmocka_unit_test(nodes_may_have_any_numbers_and_surfaces_face_either_way),
         cmocka_unit_test(a_big_endian_file_is_read),
         cmocka_unit_test(faults_are_named_with_their_place),
+        cmocka_unit_test(a_large_mesh_is_sound_and_a_fault_at_its_end_is_named),
         cmocka_unit_test(a_file_cut_or_damaged_anywhere_is_refused_or_sound),
         cmocka_unit_test(the_command_reports_a_mesh),
     };

@@ -82,6 +82,31 @@ struct problem random_problem(int64_t rows, int64_t columns, int longest)
     return problem;
 }
 
+struct problem repeating_problem(int64_t rows)
+{
+    struct problem problem = empty_problem(rows, rows, rows * rows / 2);
+    srand48(5);
+    for (int64_t row = 0; row < rows; row++) {
+        problem.starts[row + 1] = problem.starts[row];
+        for (int64_t k = 0; k < row; k++)
+            add_entry(&problem, row, lrand48() % row * (rows / row), drand48() - 0.5);
+    }
+    return problem;
+}
+
+struct problem lopsided_problem(int64_t rows, int64_t wide, int64_t reach)
+{
+    struct problem problem = empty_problem(rows, rows, 3 * rows + 2 * reach * wide);
+    for (int64_t row = 0; row < rows; row++) {
+        const int64_t first = problem.starts[row + 1] = problem.starts[row];
+        for (int64_t column = row < reach ? 0 : row - reach; column <= row + reach && column < rows; column++)
+            if (column != row && (llabs(column - row) == 1 || (row < wide && column < wide)))
+                add_entry(&problem, row, column, -1);
+        add_entry(&problem, row, row, 1.1 * (double)(problem.starts[row + 1] - first));
+    }
+    return problem;
+}
+
 struct problem banded_problem(int64_t rows, int64_t reach)
 {
     struct problem problem = empty_problem(rows, rows, 3 * rows);

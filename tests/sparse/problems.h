@@ -25,6 +25,10 @@ struct grid {
 struct problem grid_problem(struct grid grid);
 /* Rows of 0 to 8 entries, and every 97th of up to `longest`. Columns within a row are distinct. */
 struct problem random_problem(int64_t rows, int64_t columns, int longest);
+/* Row i has i entries, in no order, and many of them repeated. */
+struct problem repeating_problem(int64_t rows);
+/* A definite chain, whose first `wide` rows are also coupled to those up to `reach` away among them. */
+struct problem lopsided_problem(int64_t rows, int64_t wide, int64_t reach);
 /* Three random entries a row: on the diagonal, and `reach` to either side of it. */
 struct problem banded_problem(int64_t rows, int64_t reach);
 /* The Laplacian, plus 0.01, of a graph with five random edges a node, which favour the first few nodes. */

@@ -74,6 +74,24 @@ static void products_of_any_shape_and_format_match_a_plain_loop(void **state)
     }
 }
 
+/* Rows of up to 8 entries, of up to 512 and of more are each sorted in another way. */
+static void repeated_entries_add_up_in_rows_of_any_length(void **state)
+{
+    enum { ROWS = 600 };
+    yoke_matrix_options options = start_setting(state);
+    for (int partition = 0; partition < 2; partition++) {
+        const struct problem problem = repeating_problem(ROWS);
+        int64_t distinct = 0, last_rows[ROWS] = {0};
+        for (int64_t row = 1; row < ROWS; row++)
+            for (int64_t k = problem.starts[row]; k < problem.starts[row + 1]; k++) {
+                distinct += last_rows[problem.indices[k]] != row;
+                last_rows[problem.indices[k]] = row;
+            }
+        options.partition = partition;
+        assert_int_equal(check_product(problem, options).nonzeros, distinct);
+    }
+}
+
 static struct problem with_odd_values(struct problem problem, int64_t every)
 {
     for (int64_t k = 0; k < problem.starts[problem.rows]; k += every)
@@ -297,7 +315,7 @@ static void check_two_products(struct problem *problem, const double *values, yo
 static void queued_operations_see_what_they_would_one_by_one(void **state)
 {
     const yoke_matrix_options options = start_setting(state);
-    struct problem grid = grid_problem((struct grid){36});
+    struct problem grid = grid_problem((struct grid){.edge = 36});
     const struct share share = own_rows(runtime, &grid);
     yoke_matrix *a;
     assert_ok(yoke_matrix_create(runtime, &share.csr, &options, &a));
@@ -414,6 +432,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         ON_EACH_DEVICE(products_of_any_shape_and_format_match_a_plain_loop),
+        ON(repeated_entries_add_up_in_rows_of_any_length, "cpu", 1),
         ON_EACH_DEVICE(a_grids_slices_share_what_is_the_same_and_no_more),
         ON_EACH_DEVICE(bands_may_lie_too_far_apart_for_16_bits),
         ON(rows_may_start_empty_and_end_full, "cpu", 1),

@@ -236,6 +236,32 @@ static void new_values_and_a_warm_start_are_used(void **state)
     tear_down(&system);
 }
 
+/* A failed solve leaves another preconditioner, so the next one builds multigrid again: for the matrix that
+ * the solver was given, which has the same iterations as any multiple of it. */
+static void multigrid_is_rebuilt_after_the_matrix_was_changed(void **state)
+{
+    start_setting(state);
+    struct system system = set_up(grid_problem((struct grid){.edge = 18}), (yoke_solver_options){0});
+    const yoke_solve_report before = check_solution(&system, 1e-5);
+    yoke_matrix *matrix = yoke_solver_matrix(system.solver);
+    const struct share share = own_rows(runtime, &system.problem);
+    yoke_csr zeros = share.csr;
+    double *nothing = calloc(system.problem.starts[system.problem.rows], sizeof *nothing);
+    zeros.values = nothing;
+    assert_ok(yoke_matrix_update(matrix, &zeros));
+    free(nothing);
+    assert_int_equal(solve(&system), YOKE_ERROR_NUMERICAL);
+
+    scale_problem(&system.problem, 64);
+    for (int64_t i = 0; i < system.problem.rows; i++)
+        system.solution[i] /= 64;
+    assert_ok(yoke_matrix_update(matrix, &share.csr));
+    const yoke_solve_report after = check_solution(&system, 1e-6);
+    assert_int_equal(after.preconditioner, YOKE_AMG);
+    assert_in_range(after.iterations, before.iterations - 1, before.iterations + 1);
+    tear_down(&system);
+}
+
 static void check_failure(struct problem problem, yoke_solver_options options, double first_b,
                           yoke_reason reason)
 {
@@ -297,6 +323,49 @@ static void the_bits_do_not_depend_on_the_policy_or_the_cores(void **state)
     }
 }
 
+/* A row costs as much as four entries. */
+static void check_like_work(const struct system *system)
+{
+    yoke_space *space = yoke_matrix_row_space(yoke_solver_matrix(system->solver));
+    const int64_t *starts = system->problem.starts, rows = system->problem.rows;
+    const int blocks = yoke_space_block_count(space);
+    assert_true(blocks > 1);
+    yoke_vector *vector;
+    assert_ok(yoke_vector_create(space, &vector));
+    for (int b = 0; b < blocks; b++) {
+        const yoke_block block = yoke_vector_block(vector, b);
+        int64_t work = 4 * block.count;
+        for (const int64_t *row = block.indices; row < block.indices + block.count; row++)
+            work += starts[*row + 1] - starts[*row];
+        assert_near((double)(work * blocks) / (double)(starts[rows] + 4 * rows), 1, 0.2);
+    }
+    yoke_vector_destroy(vector);
+}
+
+/* A tenth of the rows have half of the work. */
+static void uneven_rows_give_blocks_of_like_work_and_the_same_bits(void **state)
+{
+    for (yoke_preconditioner kind = YOKE_ILU; kind <= YOKE_AMG; kind++) {
+        double *first = NULL;
+        for (int cores = 1; cores <= (test_ranks() == 1 ? 2 : 1); cores++) {
+            start_runtime("cpu", "hybrid-tabu", cores);
+            struct system system =
+                set_up(lopsided_problem(90000, 9000, 30), (yoke_solver_options){.preconditioner = kind});
+            check_solution(&system, 1e-4);
+            if (first) {
+                assert_memory_equal(system.x, first, system.problem.rows * sizeof *first);
+                check_like_work(&system);
+            }
+            free(first);
+            first = system.x;
+            system.x = NULL;
+            tear_down(&system);
+            stop_runtime(state);
+        }
+        free(first);
+    }
+}
+
 /* Whatever share the search tries, the answer stays right. */
 static void blocks_move_between_devices_during_a_solve(void **state)
 {
@@ -331,11 +400,13 @@ int main(void)
         ON(negative_huge_and_tiny_matrices_are_solved_alike, "cpu", 1),
         ON(new_values_and_a_warm_start_are_used, "cpu", 1),
         ON(new_values_and_a_warm_start_are_used, "cpu,opencl", 0.5),
+        ON(multigrid_is_rebuilt_after_the_matrix_was_changed, "cpu", 1),
         ON(each_failure_has_its_own_reason, "cpu", 1),
         ON(each_failure_has_its_own_reason, "opencl", 0),
         ON(each_failure_has_its_own_reason, "cuda", 0),
         ON(the_default_falls_back_on_an_indefinite_matrix, "cpu", 1),
         ON(the_bits_do_not_depend_on_the_policy_or_the_cores, "cpu", 1),
+        ON(uneven_rows_give_blocks_of_like_work_and_the_same_bits, "cpu", 1),
         ON(blocks_move_between_devices_during_a_solve, "cpu,opencl", 0),
     };
     setenv("YOKE_SCHED_STATE", "off", 1);

@@ -223,6 +223,28 @@ static void bits_do_not_depend_on_plan_policy_or_cores(void **state)
     free(expected.gradients);
 }
 
+/* The trainer goes by the exchange's report: on the slow link it holds every piece, and on the fast one none.
+ */
+static void bits_do_not_depend_on_holding_pieces(void **state)
+{
+    (void)state;
+    float *first = NULL;
+    for (int fast = 0; fast < 2; fast++) {
+        struct session session = open_session(runtime_with("cpu", NULL, 1), &small_heinex, NULL, NULL);
+        yoke_exchange_report *link =
+            (yoke_exchange_report *)yoke_trainer_get_report(session.trainer)->exchange;
+        link->bytes_per_second = fast ? 1e30 : 1;
+        for (int step = 0; step < 3; step++)
+            step_on_first(&session, 9, 0.05);
+        if (first)
+            assert_memory_equal(parameters_of(&session), first, session.parameters * sizeof *first);
+        else
+            first = copy_of(parameters_of(&session), session.parameters);
+        close_session(&session);
+    }
+    free(first);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -234,6 +256,7 @@ int main(void)
         cmocka_unit_test(ranks_with_different_set_ups_fail),
         cmocka_unit_test(ranks_with_different_steps_fail_and_recover),
         cmocka_unit_test(bits_do_not_depend_on_plan_policy_or_cores),
+        cmocka_unit_test(bits_do_not_depend_on_holding_pieces),
     };
     return run_on_ranks(tests, NULL, stop_runtime, 2, 3, 4);
 }
