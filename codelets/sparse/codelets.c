@@ -17,7 +17,7 @@ static void start_strips(const struct row_job *job, const double *products, yoke
         job->product.runs[YOKE_CPU]++;
 }
 
-static void run_strip(const struct row_job *job, int64_t first, double *products, yoke_strip *strip)
+static inline void run_strip(const struct row_job *job, int64_t first, double *products, yoke_strip *strip)
 {
     strip->rows = smaller(STRIP_ROWS, job->rows - first);
     for (int j = 0; j < YOKE_MAX_VECTORS && job->vectors[j]; j++) {

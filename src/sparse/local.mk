@@ -14,7 +14,7 @@ libsparse_la_SOURCES = src/sparse/apply.c src/sparse/batch.c src/sparse/builder.
 	src/sparse/solvers/amg.h src/sparse/solvers/amg_cycle.c src/sparse/solvers/amg_setup.c \
 	src/sparse/solvers/bicgstab.c src/sparse/solvers/cg.c src/sparse/solvers/choice.c \
 	src/sparse/solvers/dense.c src/sparse/solvers/fsai.c src/sparse/solvers/gmres.c \
-	src/sparse/solvers/ilu.c src/sparse/solvers/jacobi.c src/sparse/solvers/solve.c \
+	src/sparse/solvers/ilu.c src/sparse/solvers/jacobi.c src/sparse/solvers/pooling.c src/sparse/solvers/solve.c \
 	src/sparse/solvers/solver.c src/sparse/solvers/solver.h src/sparse/solvers/traits.c src/sparse/solvers/unknowns.c \
 	src/sparse/space.c src/sparse/space.h src/sparse/transfers.c src/sparse/transfers.h \
 	src/sparse/vector.c

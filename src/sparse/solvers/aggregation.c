@@ -8,8 +8,6 @@
 #define STRONG_SHARE 0.25
 /* Smoothing alone deals with a row whose couplings are this small beside its diagonal. */
 #define DOMINANT_ROW 0.2
-/* Fewer rows than this on a rank cost more in messages than in work, so ranks pool them. */
-#define MIN_RANK_ROWS 1000
 /* The most terms in P' (A P) for each of A's entries. Meshes have 2 to 5. */
 #define MAX_FILL 12
 #define SAMPLED_ROWS 1024
@@ -197,25 +195,14 @@ static yoke_status constant_part(const void *context, struct part *part)
     return build_rows(context, part, constant_row);
 }
 
-/* Runs of ranks hand their rows to the first among them. Later groups then cross the old borders. */
-static void pool_ranks(const struct comm *comm, int64_t *ranges)
+static yoke_status pass_kinds_on(const struct grouping *grouping, int64_t count, double **kinds)
 {
-    int64_t run = 1;
-    while (run < comm->size && ranges[comm->size] / divide_up(comm->size, run) < MIN_RANK_ROWS)
-        run *= 2;
-    for (int rank = 1; rank < comm->size; rank++)
-        ranges[rank] = ranges[smaller(comm->size, divide_up(rank, run) * run)];
-}
-
-static yoke_status pass_kinds_on(struct engine *engine, const int64_t *ranges, const int64_t *groups,
-                                 int64_t rows, double **kinds)
-{
-    SCOPED_GATHER gather = {0};
-    SCOPED double *fine = *kinds;
-    *kinds = NULL;
-    YOKE_TRY(ALLOCATE(*kinds, own_range(engine->comm, ranges).count));
-    YOKE_TRY(gather_create(engine, ranges, groups, rows, &gather));
-    return gather_return(&gather, fine, *kinds);
+    host_release(*kinds);
+    YOKE_TRY(ALLOCATE(*kinds, count));
+    for (int64_t row = 0; row < grouping->a->rows; row++)
+        if (grouping->groups[row] >= 0)
+            (*kinds)[grouping->groups[row]] = grouping->kinds[row];
+    return YOKE_OK;
 }
 
 /* In a graph with hubs or short cuts, a few steps reach most rows, so a smoothed P would make the coarse
@@ -263,16 +250,14 @@ static yoke_status start_grouping(struct grouping *grouping, const double *kinds
 yoke_status make_prolongation(const struct csr *a, const double *inverse_roots, double weight, double **kinds,
                               struct csr *prolong)
 {
-    struct comm *comm = a->engine->comm;
     __attribute__((cleanup(grouping_free))) struct grouping grouping = {a, inverse_roots, .weight = weight};
     SCOPED int64_t *ranges = NULL;
     YOKE_TRY(start_grouping(&grouping, *kinds));
     YOKE_TRY(aggregate(&grouping, &ranges));
-    pool_ranks(comm, ranges);
-    if (*kinds)
-        YOKE_TRY(pass_kinds_on(a->engine, ranges, grouping.all_groups, a->rows, kinds));
     YOKE_TRY(csr_init(prolong, a->engine, a->row_ranges, ranges));
     YOKE_TRY(csr_localise(prolong, grouping.all_groups, a->rows + a->ghost_count, grouping.groups));
+    if (*kinds)
+        YOKE_TRY(pass_kinds_on(&grouping, prolong->own_columns, kinds));
     YOKE_TRY(csr_build(prolong, "interpolate", csr_entries(a), smoothed_part, &grouping));
     bool fills;
     YOKE_TRY(fills_in(a, prolong, &fills));

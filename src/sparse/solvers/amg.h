@@ -28,6 +28,8 @@ yoke_status amg_cycle(struct preconditioner *self, yoke_vector *r, yoke_vector *
  * replaced by the groups' kinds. */
 yoke_status make_prolongation(const struct csr *a, const double *inverse_roots, double weight, double **kinds,
                               struct csr *prolong);
+/* Changes all four, if the coarse level is too small for so many ranks. */
+yoke_status pool_ranks(struct csr *coarse, struct csr *prolong, struct csr *restriction, double **kinds);
 /* A generalised inverse of a small matrix whose rows are all on one rank. */
 yoke_status invert_densely(const struct csr *a, const double *scales, struct csr *inverse);
 

@@ -134,6 +134,7 @@ static yoke_status coarsen(struct setup *state, struct level *level, struct csr 
         return YOKE_OK;
     YOKE_TRY(csr_transpose(&prolong, &restriction));
     YOKE_TRY(csr_multiply(&restriction, a, &prolong, &coarse));
+    YOKE_TRY(pool_ranks(&coarse, &prolong, &restriction, &state->kinds));
     if (coarse_rows <= MAX_DENSE_ROWS)
         YOKE_TRY(find_scales(state, &restriction, a));
     csr_free(&state->coarse);
