@@ -4,6 +4,7 @@ A job needs time in proportion to its size. It needs memory in proportion too, a
 """
 
 import statistics
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -20,9 +21,13 @@ from survey.rows import COMMAND, Row, run_group
 
 # Takes a launcher, and returns the seconds of the work.
 Run = Callable[[list[str]], float]
+# A virtual machine takes freed pages back after two seconds, and they then cost far more to touch. Without a
+# pause, the small run would find all its memory ready from the large one, which finds little.
+PAUSE_SECONDS = 3
 
 
 def measure(run: Run) -> tuple[float, int]:
+    time.sleep(PAUSE_SECONDS)
     seconds: list[float] = []
     peak = peak_resident_bytes(lambda launcher: seconds.append(run(launcher)))
     return seconds[0], peak
