@@ -280,7 +280,7 @@ yoke_status coupling_create(struct domain *domain, const struct fit *velocity, d
     RELEASE(algebra, coupling->pressure.factors);
     for (int axis = 0; axis < domain->dimensions; axis++)
         YOKE_TRY(make_components(coupling, axis));
-    if (!domain->settings->fluid.force[0].given)
+    if (!has_force(domain->settings))
         RELEASE(algebra, coupling->shares);
     return YOKE_OK;
 }

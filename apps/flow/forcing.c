@@ -131,17 +131,12 @@ static yoke_status evaluate_boundary(struct flow *flow, double time)
     return flow->coupling.is_closed ? balance_inflows(flow, time) : YOKE_OK;
 }
 
-static bool has_force(const struct flow *flow)
-{
-    return flow->domain.settings->fluid.force[0].given;
-}
-
 /* As its work along each span, for coupling_spread. */
 static yoke_status evaluate_force(struct flow *flow, double time)
 {
     const yoke_mesh *mesh = flow->domain.mesh;
     flow->forcing.scales.acceleration = 0;
-    for (int64_t face = 0; has_force(flow) && face < mesh->faces; face++) {
+    for (int64_t face = 0; has_force(flow->domain.settings) && face < mesh->faces; face++) {
         const double *span = flow->domain.shapes[face].span;
         double middle[3], force[3] = {0};
         for (int axis = 0; axis < 3; axis++)
@@ -172,7 +167,7 @@ static yoke_status set_sources(struct flow *flow)
     for (int axis = 0; axis < flow->domain.dimensions; axis++) {
         start_source(flow, &flow->momentum, forcing->velocity[axis]);
         affine_add_known(&flow->coupling.gradient[axis], forcing->pressure, -1, flow->scratch);
-        for (int64_t cell = 0; has_force(flow) && cell < flow->domain.mesh->cells; cell++)
+        for (int64_t cell = 0; has_force(flow->domain.settings) && cell < flow->domain.mesh->cells; cell++)
             flow->scratch[cell] += coupling_spread(&flow->coupling, forcing->work, cell, axis);
         YOKE_TRY(yoke_vector_set(forcing->momentum[axis], flow->scratch));
     }

@@ -26,7 +26,7 @@ bool rows_reserve(struct rows *rows, int64_t room)
     return true;
 }
 
-void rows_add_known(struct rows *rows, int64_t face, double weight)
+static void append_known(struct rows *rows, struct known_term term)
 {
     if (rows->known_count == rows->known_room) {
         const int64_t room = rows->known_room * 3 / 2 + 4096;
@@ -34,8 +34,13 @@ void rows_add_known(struct rows *rows, int64_t face, double weight)
             return;
         rows->known_room = room;
     }
+    rows->known[rows->known_count++] = term;
+}
+
+void rows_add_known(struct rows *rows, int64_t face, double weight)
+{
     if (weight != 0)
-        rows->known[rows->known_count++] = (struct known_term){rows->count, (int32_t)face, weight};
+        append_known(rows, (struct known_term){rows->count, (int32_t)face, weight});
 }
 
 static void end_row(struct rows *rows, double size)
@@ -97,19 +102,19 @@ static yoke_status place_part(void *context, int64_t index)
 static int64_t count_wave(struct wave *wave, int parts)
 {
     struct rows *rows = wave->whole;
-    const int32_t first_row = rows->count;
     int64_t entries = rows->entries;
     for (int i = 0; i < parts; entries += wave->parts[i++].entries) {
         const struct rows *part = &wave->parts[i];
         wave->first_entries[i] = (int32_t)entries;
         rows->failed |= part->failed;
         for (int32_t k = 0; k < part->known_count; k++) {
-            rows->count = first_row + i * PART_ROWS + part->known[k].row;
-            rows_add_known(rows, part->known[k].face, part->known[k].weight);
+            struct known_term term = part->known[k];
+            term.row += rows->count + i * PART_ROWS;
+            append_known(rows, term);
         }
     }
-    rows->count = first_row;
-    const double expected = 1.25 * (double)entries * (double)rows->row_room / (first_row + parts * PART_ROWS);
+    const double expected =
+        1.25 * (double)entries * (double)rows->row_room / (rows->count + parts * PART_ROWS);
     if (entries >= rows->entry_room)
         rows_reserve(rows, 1 + (int64_t)fmax((double)entries, fmin(expected, INT32_MAX - 2)));
     return entries;

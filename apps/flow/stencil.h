@@ -66,6 +66,11 @@ static inline bool domain_has(const struct domain *domain, enum boundary_type ty
     return domain->types >> type & 1;
 }
 
+static inline bool has_force(const struct flow_case *settings)
+{
+    return settings->fluid.force[0].given;
+}
+
 /* The size of the force for each degree. */
 static inline double buoyancy_of(const struct flow_case *settings)
 {

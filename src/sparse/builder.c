@@ -91,9 +91,7 @@ static yoke_status place_part(void *context, int64_t index)
 {
     const struct build *build = context;
     const struct part *part = &build->parts[index];
-    int64_t first = build->entries;
-    for (const struct part *earlier = build->parts; earlier < part; earlier++)
-        first += earlier->builder.count;
+    const int64_t first = part->first_entry;
     memcpy(build->csr->columns + first, part->builder.columns, part->builder.count * sizeof(int32_t));
     memcpy(build->csr->values + first, part->builder.values, part->builder.count * sizeof(double));
     for (int64_t i = 0; i < part->rows.count; i++)
@@ -152,8 +150,8 @@ static yoke_status build_wave(struct build *build, const char *name, int64_t row
     const int64_t count = divide_up(rows, build->part_rows);
     YOKE_TRY(yoke_runtime_parallel(runtime, name, count, fill_part, build));
     int64_t entries = build->entries;
-    for (int64_t i = 0; i < count; i++)
-        entries += build->parts[i].builder.count;
+    for (int64_t i = 0; i < count; entries += build->parts[i++].builder.count)
+        build->parts[i].first_entry = entries;
     YOKE_TRY(make_room(build, entries, build->first_row + rows));
     YOKE_TRY(touch_ahead(build, name, entries, build->first_row + rows));
     YOKE_TRY(yoke_runtime_parallel(runtime, name, count, place_part, build));

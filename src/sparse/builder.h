@@ -22,6 +22,7 @@ struct part {
     struct range rows;
     int64_t *ends;                 /* of each row, in `builder` */
     struct builder builder, spare; /* both start empty */
+    int64_t first_entry;           /* in the matrix, once the wave is built */
 };
 
 typedef yoke_status part_function(const void *context, struct part *part);

@@ -35,6 +35,18 @@ static inline int64_t csr_entries(const struct csr *csr)
     return csr->starts[csr->rows];
 }
 
+struct row {
+    const int32_t *columns;
+    const double *values;
+    int64_t count;
+};
+
+static inline struct row csr_row(const struct csr *csr, int64_t row)
+{
+    const int64_t *start = csr->starts + row;
+    return (struct row){csr->columns + *start, csr->values + *start, start[1] - *start};
+}
+
 /* Runs over ranges of the rows on all cores. The ranges depend on the matrix alone. */
 yoke_status csr_on_cores(const struct csr *csr, const char *name, yoke_range_function *run, void *context);
 int64_t csr_range_rows(const struct csr *csr);

@@ -26,18 +26,6 @@ struct dispatch {
 yoke_status ship_rows(struct dispatch dispatch, struct csr *to, struct shipment *arrived);
 void shipment_free(struct shipment *shipment);
 
-struct row {
-    const int32_t *columns;
-    const double *values;
-    int64_t count;
-};
-
-static inline struct row csr_row(const struct csr *csr, int64_t row)
-{
-    const int64_t *start = csr->starts + row;
-    return (struct row){csr->columns + *start, csr->values + *start, start[1] - *start};
-}
-
 static inline struct row shipped_row(const struct shipment *shipment, int64_t index)
 {
     const int64_t *start = shipment->starts + index;

@@ -3,11 +3,6 @@
 
 #include "copies.h"
 
-static int64_t length_of(const struct csr *csr, int64_t row)
-{
-    return csr->starts[row + 1] - csr->starts[row];
-}
-
 /* The strip's rows, longest first if they are to be sorted. Rows of 255 entries or more count as alike. */
 static int order_strip(const struct block_work *work, int64_t first, bool sorted, uint8_t *places)
 {
@@ -20,7 +15,7 @@ static int order_strip(const struct block_work *work, int64_t first, bool sorted
     uint8_t keys[STRIP_ROWS];
     int longest = 0;
     for (int i = 0; i < rows; i++) {
-        keys[i] = smaller(length_of(work->csr, work->rows.first + first + i), 255);
+        keys[i] = smaller(csr_row(work->csr, work->rows.first + first + i).count, 255);
         longest = larger(longest, keys[i]);
         starts[keys[i]]++;
     }
@@ -37,7 +32,7 @@ static int64_t longest_row(const struct csr *csr, int64_t strip_start, const uin
 {
     int64_t longest = 0;
     for (int i = 0; i < count; i++)
-        longest = larger(longest, length_of(csr, strip_start + places[i]));
+        longest = larger(longest, csr_row(csr, strip_start + places[i]).count);
     return longest;
 }
 

@@ -301,6 +301,16 @@ static void the_default_falls_back_on_an_indefinite_matrix(void **state)
     check_solve(dense_problem(2, (double[]){0, 1, -1, 0}), (yoke_solver_options){0});
 }
 
+/* Compares x with the last run's, if there was one, and keeps it for the next. */
+static void check_same_bits(struct system *system, double **last)
+{
+    if (*last)
+        assert_memory_equal(system->x, *last, system->problem.rows * sizeof **last);
+    free(*last);
+    *last = system->x;
+    system->x = NULL;
+}
+
 static void the_bits_do_not_depend_on_the_policy_or_the_cores(void **state)
 {
     static const char *const policies[] = {"hybrid-tabu", "lws", "dmda"};
@@ -311,11 +321,7 @@ static void the_bits_do_not_depend_on_the_policy_or_the_cores(void **state)
             struct system system = set_up(grid_problem((struct grid){42, .shift = 1}),
                                           (yoke_solver_options){.preconditioner = kind});
             check_solution(&system, 1e-5);
-            if (first)
-                assert_memory_equal(system.x, first, system.problem.rows * sizeof *first);
-            free(first);
-            first = system.x;
-            system.x = NULL;
+            check_same_bits(&system, &first);
             tear_down(&system);
             stop_runtime(state);
         }
@@ -352,13 +358,9 @@ static void uneven_rows_give_blocks_of_like_work_and_the_same_bits(void **state)
             struct system system =
                 set_up(lopsided_problem(90000, 9000, 30), (yoke_solver_options){.preconditioner = kind});
             check_solution(&system, 1e-4);
-            if (first) {
-                assert_memory_equal(system.x, first, system.problem.rows * sizeof *first);
+            if (cores > 1)
                 check_like_work(&system);
-            }
-            free(first);
-            first = system.x;
-            system.x = NULL;
+            check_same_bits(&system, &first);
             tear_down(&system);
             stop_runtime(state);
         }

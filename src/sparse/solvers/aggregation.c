@@ -2,7 +2,6 @@
 #include "amg.h"
 
 #include "src/sparse/builder.h"
-#include "src/sparse/shipment.h"
 
 /* A coupling is strong if it is at least this share of the row's strongest. */
 #define STRONG_SHARE 0.25
